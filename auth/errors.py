@@ -40,9 +40,9 @@ class Invalid(Refusal):
 
 
 class TooMany(Refusal):
-    def __init__(self, wait: timedelta) -> None:
+    def __init__(self, wait: timedelta, cause: str = "There have been too many attempts.") -> None:
         self.seconds = int(wait.total_seconds()) + 1
-        super().__init__(f"There have been too many attempts. Try again in {self.seconds // 60 + 1} min.")
+        super().__init__(f"{cause} Try again in {self.seconds // 60 + 1} min.")
 
 
 class Unavailable(Exception):

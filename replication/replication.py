@@ -11,7 +11,7 @@ from typing import Any
 import msgspec
 
 from rollbook.auth.errors import Conflict, NotFound, Unavailable
-from rollbook.auth.gate import Caller, require_node_admin
+from rollbook.auth.gate import Caller, readable_teams, require_node_admin
 from rollbook.auth.origin import now, random_hex
 from rollbook.replication import linking
 from rollbook.replication.book import Link
@@ -22,8 +22,9 @@ from rollbook.replication.gateway import Gateway
 from rollbook.replication.jobs import Jobs
 from rollbook.replication.peers import Peers
 from rollbook.replication.runner import LinkRunner
-from rollbook.replication.status import peer_status, status
+from rollbook.replication.status import health, peer_status, status
 from rollbook.replication.views import (
+    Health,
     Invitation,
     Merge,
     NewInvite,
@@ -116,6 +117,9 @@ class Replication:
     async def status(self, caller: Caller) -> Status:
         require_node_admin(caller)
         return await status(self._context)
+
+    async def health(self, caller: Caller, team: str | None) -> Health:
+        return await health(self._context, [access.team for access in readable_teams(caller, team)])
 
     async def set_paused(self, caller: Caller, peer: str, paused: bool) -> PeerStatus:
         link = await self._find(caller, peer)

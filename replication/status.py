@@ -1,5 +1,6 @@
 """The state of each link, from the latest report and its age."""
 
+from collections.abc import Sequence
 from datetime import timedelta
 
 import msgspec
@@ -10,7 +11,7 @@ from rollbook.replication.book import Link
 from rollbook.replication.context import Context
 from rollbook.replication.databases import IDENTITY, history_of
 from rollbook.replication.documents import PEER_PAUSED, Outbound, Report
-from rollbook.replication.views import WRONG, Flow, PeerStatus, Status
+from rollbook.replication.views import WRONG, Flow, Health, PeerStatus, Status, TeamLink, worst
 
 # A live link reports at least every six seconds.
 _SILENCE = timedelta(seconds=12)
@@ -21,6 +22,26 @@ async def status(context: Context) -> Status:
     peers = [await peer_status(context, link) for link in context.book.links()]
     ok = not any(peer.state in WRONG for peer in peers)
     return Status(node=context.origin.node, name=context.name, ok=ok, peers=peers)
+
+
+async def health(context: Context, teams: Sequence[str]) -> Health:
+    peers = (await status(context)).peers
+    links = [
+        _team_link(peer, team) for team in teams for peer in peers if peer.teams is None or team in peer.teams
+    ]
+    return Health(name=context.name, ok=not any(link.state in WRONG for link in links), links=links)
+
+
+def _team_link(peer: PeerStatus, team: str) -> TeamLink:
+    flows = [flow for flow in peer.flows if flow.team == team]
+    is_cut_off = peer.state in ("unreachable", "refused")
+    return TeamLink(
+        team=team,
+        peer=peer.name,
+        state=peer.state if is_cut_off or not flows else worst([flow.state for flow in flows]),
+        last_contact=peer.last_contact,
+        lag_seconds=max((flow.lag_seconds for flow in flows), default=0),
+    )
 
 
 async def peer_status(context: Context, link: Link) -> PeerStatus:

@@ -81,6 +81,22 @@ class Status(View, frozen=True, kw_only=True):
     peers: list[PeerStatus]
 
 
+class TeamLink(View, frozen=True, kw_only=True):
+    """What a team's members may know of a link. It names no address and no other team."""
+
+    team: str
+    peer: str
+    state: str
+    last_contact: datetime | None
+    lag_seconds: float
+
+
+class Health(View, frozen=True, kw_only=True):
+    name: str
+    ok: bool
+    links: list[TeamLink]
+
+
 class Problem(View, frozen=True, kw_only=True):
     team: Text | None
     id: Text

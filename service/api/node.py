@@ -19,6 +19,9 @@ from rollbook.service.api.links import NodeArchive, open_replication
 from rollbook.service.api.settings import Settings
 from rollbook.service.history.erasing import Erasing
 from rollbook.service.history.history import History
+from rollbook.service.history.machines import Machines
+from rollbook.service.history.owning import Owning
+from rollbook.service.history.prices import Prices
 from rollbook.service.history.reindexing import Reindexing
 from rollbook.service.history.teams import Teams
 from rollbook.service.history.upkeep import Upkeep
@@ -53,8 +56,11 @@ class Node:
         self.lease = Lease(own, identity.origin, f"{socket.gethostname()} {settings.bind} {settings.port}")
         self.stores = Stores(settings.namespace, couchdb, bucket, meilisearch, self._demand_blob)
         self.maskers = Maskers(Path(settings.cache) / "masking")
-        self.uploads = Uploads(self.stores, self.maskers)
-        self.history = History(self.stores, identity.registry, self.upkeep_of)
+        self.machines = Machines(own, self.maskers.built_in.mask_text)
+        self.uploads = Uploads(self.stores, self.maskers, self.machines.note)
+        self.history = History(self.stores, Prices(settings.prices), self.upkeep_of)
+        self.owning = Owning(self.history, self.uploads, identity.registry)
+        self.stopping = asyncio.Event()  # Ends the answers that would go on for ever.
         self.teams = Teams(self.stores, identity.directory, identity.registry)
         self.replication = open_replication(
             settings, identity, couchdb, NodeArchive(self.stores, self.upkeep_of), self.lease
@@ -99,7 +105,14 @@ class Node:
         for work, seconds in self.identity.chores:
             self._repeat(work, seconds)
         identity = self.identity
-        for kept in (self.replication, self.reindexing, self.devices, identity.attempts, identity.sign_ins):
+        for kept in (
+            self.replication,
+            self.reindexing,
+            self.devices,
+            self.machines,
+            identity.attempts,
+            identity.sign_ins,
+        ):
             self._repeat(kept.remove_expired, _SWEEP_EVERY_SECONDS)
 
     async def stop(self) -> None:

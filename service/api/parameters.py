@@ -1,6 +1,6 @@
 """What routes ask for: the node, the caller, and the query parameters that many of them share."""
 
-from datetime import datetime
+from datetime import date, datetime
 from typing import Annotated
 
 from litestar.di import NamedDependency
@@ -10,7 +10,8 @@ from rollbook.auth.errors import Invalid
 from rollbook.auth.gate import Caller
 from rollbook.service.api.node import Node
 from rollbook.service.history.catalog import Filters
-from rollbook.service.record.views import Status
+from rollbook.service.record.dates import DateError, parse_zone
+from rollbook.service.record.views import Source, Status
 
 ThisNode = NamedDependency[SkipValidation[Node]]
 ThisCaller = NamedDependency[SkipValidation[Caller]]
@@ -21,6 +22,8 @@ Team = Annotated[
     str | None, QueryParameter(max_length=256, description="One of your teams. Default: all of them.")
 ]
 Cursor = Annotated[str | None, QueryParameter(max_length=256, description="The last page's `next_cursor`.")]
+PageSize = Annotated[int, QueryParameter(ge=1, le=1000)]
+Amount = Annotated[float | None, QueryParameter(ge=0, le=10**15)]
 
 
 async def provide_filters(
@@ -32,16 +35,34 @@ async def provide_filters(
     status: FromQuery[Status | None] = None,
     since: FromQuery[datetime | None] = None,
     until: FromQuery[datetime | None] = None,
+    title: Name = None,
+    words: Name = None,
+    session: Name = None,
+    branch: Name = None,
+    model: Name = None,
+    source: FromQuery[Source | None] = None,
+    tool: Name = None,
+    failed_tool: Name = None,
+    day: FromQuery[date | None] = None,
+    hour: Annotated[int | None, QueryParameter(ge=0, le=23)] = None,
+    min_tokens: Amount = None,
+    max_tokens: Amount = None,
+    min_cost: Amount = None,
+    max_cost: Amount = None,
+    min_minutes: Amount = None,
+    max_minutes: Amount = None,
+    zone: Annotated[
+        str | None, QueryParameter(max_length=64, description="Where days and hours begin: Europe/Berlin.")
+    ] = None,
+    utc_offset: Annotated[
+        int, QueryParameter(ge=-1440, le=1440, description="The same in minutes, if there is no `zone`.")
+    ] = 0,
 ) -> Filters:
+    filters = Filters(**locals())
     if any(time and time.tzinfo is None for time in (since, until)):
         raise Invalid("`since` and `until` need a time zone, as in 2026-03-01T00:00:00Z.")
-    return Filters(
-        project=project,
-        channel=channel,
-        user=user,
-        host=host,
-        agent=agent,
-        status=status,
-        since=since,
-        until=until,
-    )
+    try:
+        parse_zone(zone or "UTC")
+    except DateError as error:
+        raise Invalid(str(error)) from None
+    return filters

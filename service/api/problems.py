@@ -27,6 +27,7 @@ logger = logging.getLogger(__name__)
 
 MEDIA_TYPE = "application/problem+json"
 
+_HUNG_UP = "client disconnected prematurely"  # Litestar takes it for the server's fault.
 _STATUSES: dict[type[Exception], int] = {
     Invalid: 400,
     NotSignedIn: 401,
@@ -95,5 +96,7 @@ def _explain(error: Exception) -> tuple[int, str]:
         return error.status_code, _DETAILS.get(
             error.status_code, f"{HTTPStatus(error.status_code).description}."
         )
+    if isinstance(error, HTTPException) and error.detail == _HUNG_UP:
+        return 400, "The request was cut short."
     logger.error("A request failed.", exc_info=error)
     return 500, "The server failed. Its log has the cause."

@@ -1,5 +1,6 @@
 """Runs the API until it is told to stop."""
 
+import asyncio
 import logging
 import signal
 import socket
@@ -20,6 +21,16 @@ from rollbook.service.api.telemetry import with_telemetry
 logger = logging.getLogger(__name__)
 
 
+class _Server(uvicorn.Server):
+    def __init__(self, config: uvicorn.Config, stopping: asyncio.Event) -> None:
+        super().__init__(config)
+        self._stopping = stopping
+
+    async def shutdown(self, sockets: list[socket.socket] | None = None) -> None:
+        self._stopping.set()
+        await super().shutdown(sockets)
+
+
 async def run_server(settings: Settings, routers: Sequence[Router]) -> None:
     configure_logging(settings.log_format)
     allow_many_files()
@@ -36,7 +47,7 @@ async def run_server(settings: Settings, routers: Sequence[Router]) -> None:
                 server_header=False,
                 timeout_graceful_shutdown=settings.drain_seconds,
             )
-            server = uvicorn.Server(config)
+            server = _Server(config, node.stopping)
             with listen(settings.bind, settings.port) as listener, _surviving_signals(server):
                 logger.info("Serving %s as node %s.", settings.base_url, node.identity.origin.node)
                 await server.serve([listener])

@@ -15,6 +15,7 @@ import msgspec
 import platformdirs
 
 from rollbook.auth.policy import Policy, ProviderSettings
+from rollbook.service.record.rates import Rates
 
 T = TypeVar("T")
 
@@ -25,7 +26,7 @@ Span = Annotated[float, msgspec.Meta(gt=0, le=100_000)]
 _URL = re.compile(r"https?://[^/@\s]+(/[^?#\s]*)?")
 _PROVIDER_VARIABLES = "ROLLBOOK_PROVIDERS_"
 _LISTS = ("trusted_proxies", "scopes")
-_TABLES = ("admit", "parameters", "required_claims")
+_TABLES = ("admit", "parameters", "required_claims", "prices", "links")
 
 
 class SettingsError(Exception):
@@ -52,6 +53,11 @@ class Settings(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fields=
     log_format: Literal["text", "json"] = "text"
     metrics_port: Port | None = None
     metrics_bind: str = "127.0.0.1"
+
+    # By model. They take the place of the list prices.
+    prices: dict[str, Rates] = {}
+    # Labels and addresses for the web UI's menu.
+    links: dict[str, Annotated[str, msgspec.Meta(pattern=r"^https?://\S+\Z")]] = {}
 
     providers: dict[ProviderName, ProviderSettings] = {}
     passwords: bool = True

@@ -10,7 +10,8 @@ from rollbook.service.client.fitting import shorten, wrap
 from rollbook.service.client.table import Column, print_table
 from rollbook.service.record import phrases
 from rollbook.service.record.conversation import hit_kind, snippet_parts
-from rollbook.service.record.files import MAIN, subagent_of
+from rollbook.service.record.entries import BACKSTAGE, Kind
+from rollbook.service.record.files import MAIN, is_transcript, subagent_of
 from rollbook.service.record.views import Hit
 
 _COLUMNS = [
@@ -18,9 +19,12 @@ _COLUMNS = [
 ]
 
 
-def print_hits(hits: list[Hit], short_ids: dict[str, str]) -> None:
+def print_hits(
+    hits: list[Hit], short_ids: dict[str, str], *, heading: bool = True, whole: bool = False
+) -> None:
+    """With `whole`, a hit may be in text that `show` shortens."""
     if not terminal.is_terminal():
-        print_table(_COLUMNS, [_row(hit) for hit in hits])
+        print_table(_COLUMNS, [_row(hit) for hit in hits], heading=heading)
         return
     room = terminal.width()
     for hit in hits:
@@ -30,7 +34,7 @@ def print_hits(hits: list[Hit], short_ids: dict[str, str]) -> None:
             click.style(shorten(terminal.one_line(phrases.title(hit.title)), room), bold=True),
             click.style(shorten(terminal.one_line(" · ".join(filter(None, facts))), room), dim=True),
             *(f"  {line}" for line in _highlighted(hit, room - 2)),
-            click.style(f"  {_command(hit, short_ids[hit.session])}", fg="cyan"),
+            click.style(f"  {_command(hit, short_ids[hit.session], whole)}", fg="cyan"),
             "",
         )
 
@@ -65,9 +69,11 @@ def _mark(text: str) -> str:
     return click.style(text, fg="yellow", bold=True)
 
 
-def _command(hit: Hit, short_id: str) -> str:
+def _command(hit: Hit, short_id: str, whole: bool) -> str:
     words = ["rollbook", "show", short_id]
     if hit.cursor:
         words += ["--file", subagent_of(hit.file) or hit.file] if hit.file != MAIN else []
-        words += ["--from", hit.cursor]
+        words += ["--from", hit.cursor] if is_transcript(hit.file) else []
+        words += ["--whole"] * (hit.kind in (Kind.TOOL_CALL, Kind.TOOL_RESULT, Kind.THINKING) and whole)
+        words += ["--backstage"] * (hit.kind in BACKSTAGE)
     return terminal.one_line(shlex.join(words))

@@ -24,11 +24,16 @@ class Cell(NamedTuple):
     colour: str | None = None
 
 
-def print_table(columns: Sequence[Column], rows: Sequence[Sequence[Cell | str]]) -> None:
+def print_table(
+    columns: Sequence[Column], rows: Sequence[Sequence[Cell | str]], *, heading: bool = True
+) -> None:
+    """In a pipe, rows that go on an earlier table need no `heading`."""
     cells = [[Cell(value) if isinstance(value, str) else value for value in row] for row in rows]
     cells.insert(0, [Cell(column.heading.upper()) for column in columns])
     if not terminal.is_terminal():
-        terminal.write(*("\t".join(terminal.one_line(cell.exact) for cell in row) for row in cells))
+        terminal.write(
+            *("\t".join(terminal.one_line(cell.exact) for cell in row) for row in cells[not heading :])
+        )
         return
 
     texts = [[terminal.one_line(cell.brief or cell.exact) for cell in row] for row in cells]

@@ -5,32 +5,25 @@ Views cannot serve any mix of filters with per-reader visibility, so lists filte
 
 from bisect import bisect_left, bisect_right, insort
 from collections import ChainMap
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
 from datetime import datetime
 
 import msgspec
 
 from rollbook.auth.gate import Sight, TeamAccess
+from rollbook.service.history.filters import Filters
+from rollbook.service.history.prices import Prices
 from rollbook.service.history.summary import SUMMARY_PREFIX, Summary
-from rollbook.service.record.views import Session, Status
+from rollbook.service.record.views import Session
 from rollbook.service.store.mirror import Mirror
 from rollbook.service.store.stores import TeamStores
+
+__all__ = ["Catalog", "Filters", "Position", "Shelf", "position"]
 
 Position = tuple[int, str]
 
 _decoder = msgspec.json.Decoder(Summary)
-
-
-class Filters(msgspec.Struct, frozen=True, kw_only=True):
-    project: str | None = None
-    channel: str | None = None
-    user: str | None = None
-    host: str | None = None
-    agent: str | None = None
-    status: Status | None = None
-    since: datetime | None = None
-    until: datetime | None = None
 
 
 def position(summary: Summary) -> Position:
@@ -40,8 +33,11 @@ def position(summary: Summary) -> Position:
 
 
 class Catalog:
-    def __init__(self, stores: TeamStores) -> None:
+    def __init__(self, stores: TeamStores, prices: Prices) -> None:
         self.stores = stores
+        self._prices = prices
+        # Each is told of a summary that has come, gone or changed: of its old form and of its new one.
+        self.listeners: set[Callable[[Summary], None]] = set()
         self.summaries: dict[str, Summary] = {}
         self.order: list[Position] = []
         self._lineless: dict[str, Summary] = {}
@@ -52,18 +48,28 @@ class Catalog:
         await self._mirror.refresh()
         await self.stores.book.refresh()
 
+    async def follow(self, seconds: float) -> None:
+        """Returns once it has taken in a change, or after about this long."""
+        await self._mirror.follow(seconds)
+
     def _take(self, id: str, body: msgspec.Raw | None) -> None:
         key = id.removeprefix(SUMMARY_PREFIX)
         self._lineless.pop(key, None)
         if old := self.summaries.pop(key, None):
             del self.order[bisect_left(self.order, position(old))]
+            self._tell(old)
         if body is None:
             return
         if (summary := _decoder.decode(body)).has_lines:
-            self.summaries[key] = summary
+            self.summaries[key] = self._prices.priced(summary)
             insort(self.order, position(summary))
+            self._tell(summary)
         else:
             self._lineless[key] = summary
+
+    def _tell(self, summary: Summary) -> None:
+        for listener in self.listeners:
+            listener(summary)
 
 
 @dataclass(frozen=True)
@@ -89,8 +95,7 @@ class Shelf:
         self, filters: Filters, *, after: Position | None = None, sight: Sight = Sight.EVERYTHING
     ) -> Iterator[Summary]:
         """Latest activity first. Use it up before the next `await`, as the catalog may change."""
-        if filters.project or filters.channel:
-            # Otherwise a total would tell which project a withheld session is in.
+        if filters.asks_of_content:
             sight = Sight.EVERYTHING
         order = self.catalog.order
         for index in range(bisect_right(order, after) if after else 0, len(order)):
@@ -109,20 +114,4 @@ class Shelf:
         )
 
     def matches(self, summary: Summary, filters: Filters) -> bool:
-        session = summary.session
-        return (
-            (
-                not filters.project
-                or _is_among(filters.project, session.project, session.project.rpartition("/")[2])
-            )
-            and (not filters.channel or _is_among(filters.channel, session.channel))
-            and (not filters.user or _is_among(filters.user, self.owner_name(summary), summary.owner))
-            and (not filters.host or _is_among(filters.host, *summary.hostnames))
-            and (not filters.agent or _is_among(filters.agent, session.agent))
-            and (not filters.status or filters.status == summary.status(self.now))
-            and (not filters.until or session.started_at < filters.until)
-        )
-
-
-def _is_among(wanted: str, *names: str) -> bool:
-    return wanted.strip().casefold() in map(str.casefold, names)
+        return filters.match(summary, owner_name=self.owner_name(summary), now=self.now)

@@ -24,6 +24,8 @@ from rollbook.service.store.stores import TeamStores
 
 _MAX_WEIGHT_IN_MEMORY = 300_000
 _DOCUMENTS_A_READ = 40
+# Raise it when summaries gain something, and each node writes them all anew.
+_EDITION = "2"
 
 Ranks = dict[str, list[Rank]]
 
@@ -43,6 +45,9 @@ class Cataloguer(Job):
         self._stores = stores
         self._origin = origin
         self._open: OrderedDict[str, _Open] = OrderedDict()
+
+    async def epoch(self) -> str:
+        return _EDITION
 
     def resume(self) -> None:
         self._open.clear()

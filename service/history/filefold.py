@@ -3,15 +3,16 @@
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
+from datetime import datetime
 from itertools import groupby
 from typing import NamedTuple
 
+from rollbook.service.history.activity import Deed
 from rollbook.service.record.coverage import Run, stream_order
 from rollbook.service.record.documents import Chunk
-from rollbook.service.record.entries import Context, Entry, Kind
+from rollbook.service.record.entries import Context, Entry, Kind, Response
 from rollbook.service.record.ids import ChunkId
-
-_TITLE_LENGTH = 120
+from rollbook.service.record.views import MAX_TITLE_LENGTH
 
 _COUNTED_AS: dict[str, str] = {
     Kind.PROMPT: "prompts",
@@ -56,6 +57,8 @@ class FileFold:
         self.last_context: Context | None = None
         self.calls: dict[str, str] = {}  # Subagent to the call that launched it.
         self.description = ""
+        self.deeds: list[Deed] = []
+        self._unanswered: dict[str, Deed] = {}
         # A copy keeps what each line added, as the file that it repeats may arrive later.
         self._counted: list[CountedLine] | None = [] if is_copy else None
         self._with_ids: set[int] = set()
@@ -102,10 +105,16 @@ class FileFold:
                 self._counted.append(CountedLine(stream.id, line, identity, counts, tools))
             for entry in entries:
                 self._note(entry)
+                self._note_deed(stream.id, entry, entries[0].response)
 
     def echoes(self, others: Sequence["FileFold"]) -> list[CountedLine]:
         """The lines of this copy that one of the others holds too."""
         return [line for line in self._counted or () if any(other._holds(line.identity) for other in others)]
+
+    def first_prompt_after(self, moment: datetime) -> str | None:
+        """Its cursor."""
+        later = (deed for deed in self.deeds if deed.tool is None and deed.at and deed.at > moment)
+        return next((f"{deed.stream}:{deed.line}" for deed in later), None)
 
     def _holds(self, identity: int) -> bool:
         return any(
@@ -119,6 +128,15 @@ class FileFold:
             return repeated
         self._in_this_stream[identity] += 1
         return self._in_this_stream[identity] <= self._in_earlier_streams[identity]
+
+    def _note_deed(self, stream: str, entry: Entry, response: Response | None) -> None:
+        if entry.kind == Kind.PROMPT:
+            self.deeds.append(Deed(stream, entry.line, entry.at))
+        elif entry.kind == Kind.TOOL_CALL:
+            self.deeds.append(Deed(stream, entry.line, entry.at, entry.tool, response.id if response else ""))
+            self._unanswered[entry.call] = self.deeds[-1]
+        elif entry.kind == Kind.TOOL_RESULT and (deed := self._unanswered.pop(entry.call, None)):
+            deed.failed = entry.failed
 
     def _note(self, entry: Entry) -> None:
         if entry.child and entry.call:
@@ -154,7 +172,7 @@ def _lines(chunk: Chunk, first: int) -> Iterator[tuple[int, list[Entry]]]:
 
 
 def _headline(text: str) -> str:
-    words = " ".join(text[: 10 * _TITLE_LENGTH].split())
-    if len(words) <= _TITLE_LENGTH:
+    words = " ".join(text[: 10 * MAX_TITLE_LENGTH].split())
+    if len(words) <= MAX_TITLE_LENGTH:
         return words
-    return (words[:_TITLE_LENGTH].rpartition(" ")[0] or words[:_TITLE_LENGTH]) + "…"
+    return (words[:MAX_TITLE_LENGTH].rpartition(" ")[0] or words[:MAX_TITLE_LENGTH]) + "…"

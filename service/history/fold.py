@@ -4,14 +4,15 @@ from collections import Counter, defaultdict
 from collections.abc import Iterator
 from datetime import UTC, datetime, timedelta
 from itertools import pairwise
-from typing import Literal, NamedTuple
+from typing import Literal
 
 import msgspec
 
 from rollbook.auth.origin import Origin
+from rollbook.service.history.activity import MAX_PAUSE_SECONDS, Answer, Credit
 from rollbook.service.history.filefold import CountedLine, FileFold, extend_ranges
 from rollbook.service.history.sightings import Sightings
-from rollbook.service.history.summary import SLOT_SECONDS, SUMMARY_PREFIX, Rank, Spend, Summary
+from rollbook.service.history.summary import SUMMARY_PREFIX, HostSeen, Rank, Summary
 from rollbook.service.record import ids
 from rollbook.service.record.coverage import Run
 from rollbook.service.record.documents import (
@@ -29,12 +30,11 @@ from rollbook.service.record.entries import Context, Kind, Response, Usage
 from rollbook.service.record.files import MAIN, is_transcript, original_of, subagent_of
 from rollbook.service.record.ids import ChunkId
 from rollbook.service.record.project import project_name
-from rollbook.service.record.upload import Action, Setting
+from rollbook.service.record.renames import Rename, renames_in
+from rollbook.service.record.upload import RENAME, Action, Setting
 from rollbook.service.record.views import Counts, File, Session, Stream
 from rollbook.service.record.visibility import Policy
 
-# A longer silence is a break, and not active time.
-_MAX_PAUSE_SECONDS = 300
 # An agent writes a few more lines after it has said that it is ending.
 _LINGERING = timedelta(seconds=5)
 _CLOSINGS: dict[str, Literal["ended", "abandoned"]] = {
@@ -42,12 +42,6 @@ _CLOSINGS: dict[str, Literal["ended", "abandoned"]] = {
     Action.SESSION_LOST: "abandoned",
 }
 _OPENINGS = {Action.SESSION_START, Action.PROMPT, Action.TOOL_USE}
-
-
-class Answer(NamedTuple):
-    rank: Rank
-    at: datetime
-    response: Response
 
 
 def rank_of(response: Response, session: SessionRef) -> Rank:
@@ -63,7 +57,9 @@ class SessionFold:
         self.weight = 1  # Grows with the memory that this holds.
         self._first: tuple[datetime, str, Origin, SessionRef] | None = None
         self._files: dict[str, FileFold] = {}
-        self._hostnames: set[str] = set()
+        self._hosts: dict[tuple[str, str], datetime] = {}
+        self._rename = Rename()
+        self._hooked = False
         self._setting: dict[str, tuple[datetime, str]] = {}
         self._seconds: set[int] = set()
         self._last_entry_at: datetime | None = None
@@ -102,6 +98,9 @@ class SessionFold:
             self._add_entries(document, run.first)
             self._sightings.add(document, run.first)
         elif isinstance(document, Events):
+            self._rename = max([self._rename, *renames_in(document.events)])
+            if all(event.action == RENAME for event in document.events):
+                return
             self._note(document, document.setting)
             self._add_events(document)
 
@@ -116,11 +115,15 @@ class SessionFold:
         last = next((file.last_context for file in files if file.last_context), Context())
         setting = {name: value for name, (_, value) in self._setting.items()}
         seconds = sorted(self._seconds) or [int(stored_at.timestamp())]
-        spend = self._spend()
+        answers = sorted(self.answers.values(), key=lambda answer: (answer.at, answer.response.id))
+        credit = Credit(answers, self.rivals)
+        spend = credit.spend()
         counts = sum((file.counts for file in files), Counter[str]())
         tools = sum((file.tools for file in files), Counter[str]())
         echoes: dict[str, list[tuple[int, int]]] = {}
+        echoed = set()
         for line in self._echoes():
+            echoed.add((line.stream, line.number))
             counts.subtract(["lines", *line.counts])
             tools.subtract(line.tools)
             extend_ranges(echoes.setdefault(line.stream, []), line.number)
@@ -128,8 +131,11 @@ class SessionFold:
         counts["subagents"] = sum(
             1 for name, file in self._files.items() if subagent_of(name) and file.opening
         )
-        answers = sorted(self.answers.values(), key=lambda answer: (answer.at, answer.response.id))
-        inherited = [answer.response.session for answer in answers if answer.rank.inherited]
+        deeds = (deed for file in files for deed in file.deeds if (deed.stream, deed.line) not in echoed)
+        inherited = [answer for answer in answers if answer.rank.inherited]
+        shared = inherited or [answer for answer in answers if answer.response.id in credit.lost]
+        rival = credit.lost.get(shared[-1].response.id) if shared else None
+        titles = main.titles
         summary = Summary(
             id=SUMMARY_PREFIX + self.key,
             origin=origin,
@@ -138,7 +144,11 @@ class SessionFold:
                 key=self.key,
                 team=team,
                 agent=session.agent,
-                title=main.titles.get("custom") or main.titles.get("ai") or main.opening or main.errand,
+                title=self._rename.title
+                or titles.get("custom")
+                or titles.get("ai")
+                or main.opening
+                or main.errand,
                 project=project_name(setting.get("remote", ""), setting.get("root") or first.cwd),
                 channel=setting.get("channel") or last.branch,
                 branch=last.branch,
@@ -154,15 +164,16 @@ class SessionFold:
                 started_at=datetime.fromtimestamp(seconds[0], UTC),
                 last_active_at=datetime.fromtimestamp(seconds[-1], UTC),
                 wall_seconds=seconds[-1] - seconds[0],
-                active_seconds=sum(b - a for a, b in pairwise(seconds) if b - a <= _MAX_PAUSE_SECONDS),
+                active_seconds=sum(b - a for a, b in pairwise(seconds) if b - a <= MAX_PAUSE_SECONDS),
                 usage=sum((item.usage for item in spend), Usage()),
                 counts=Counts(**counts),
                 tools=dict(sorted((+tools).items(), key=_most_first)),
-                forked_from=inherited[-1] if inherited else None,
+                forked_from=inherited[-1].response.session if inherited else None,
                 needs_upgrade=self._needs_upgrade,
+                source="live" if self._hooked else "backfill",
             ),
             owner=session.owner,
-            hostnames=sorted(self._hostnames),
+            hostnames=sorted({hostname for _, hostname in self._hosts}),
             files=self._file_views(),
             spend=spend,
             repeats={s.id: list(s.repeats) for file in files for s in file.streams if s.repeats},
@@ -172,6 +183,11 @@ class SessionFold:
             secrets=self._sightings.listed(),
             closing=self._closing() if self._seconds else "undated",
             has_lines=bool(self._files or self._needs_upgrade),
+            activity=credit.activity(deeds, seconds),
+            hosts=[HostSeen(*host, at) for host, at in sorted(self._hosts.items())],
+            renames=self._rename.number,
+            fork_point=main.first_prompt_after(shared[-1].at) if shared else None,
+            rival=rival.session if rival else "",
         )
         is_current = all(self._redactions.issubset(amended) for amended in self._obeyed)
         return summary if is_current else summary.without_text()
@@ -193,7 +209,8 @@ class SessionFold:
     def _introduce(self, at: datetime, id: str, origin: Origin, session: SessionRef) -> None:
         if self._first is None or (at, id) < self._first[:2]:
             self._first = at, id, origin, session
-        self._hostnames.add(origin.hostname)
+        host = origin.host, origin.hostname
+        self._hosts[host] = max(at, self._hosts.get(host, at))
 
     def _add_unreadable(self, document: Unreadable) -> None:
         self._needs_upgrade = True
@@ -222,8 +239,9 @@ class SessionFold:
                     self.answers[response.id] = answer
 
     def _add_events(self, document: Events) -> None:
+        self._hooked = True
         for event in document.events:
-            if event.action != Action.SESSION_LOST:
+            if event.action not in (Action.SESSION_LOST, RENAME):
                 self._seconds.add(int(event.at.timestamp()))
             if event.action in _CLOSINGS or event.action in _OPENINGS:
                 latest = event.at, event.action in _CLOSINGS, event.action
@@ -237,16 +255,6 @@ class SessionFold:
             return "open"
         resumed_without_hooks = self._last_entry_at and self._last_entry_at - at > _LINGERING
         return "unhooked" if resumed_without_hooks else _CLOSINGS[action]
-
-    def _spend(self) -> list[Spend]:
-        slots: dict[tuple[int, str], list[Response]] = defaultdict(list)
-        for id, (rank, at, response) in self.answers.items():
-            if id not in self.rivals or rank < self.rivals[id]:
-                slots[int(at.timestamp()) // SLOT_SECONDS * SLOT_SECONDS, response.model].append(response)
-        return [
-            Spend(slot, model, sum((r.usage for r in own), Usage()), sum(r.cache_write_1h for r in own))
-            for (slot, model), own in sorted(slots.items(), key=lambda item: item[0])
-        ]
 
     def _file_views(self) -> list[File]:
         named = sorted(self._files.items(), key=lambda item: (item[0] != MAIN, item[0]))

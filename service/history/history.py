@@ -4,32 +4,36 @@ import asyncio
 from collections import Counter
 from collections.abc import AsyncIterator, Awaitable, Callable
 
-import msgspec
-
 from rollbook.auth.documents import Scope
-from rollbook.auth.errors import NotAllowed, NotFound, Unavailable
-from rollbook.auth.gate import Action, Caller, TeamAccess, readable_teams, require_scope, require_team
+from rollbook.auth.errors import NotFound, Unavailable
+from rollbook.auth.gate import Action, Caller, TeamAccess, readable_teams, require_team
 from rollbook.auth.origin import now
-from rollbook.auth.registry import Registry
 from rollbook.service.history.catalog import Catalog, Filters, Shelf
+from rollbook.service.history.grep import Grep
+from rollbook.service.history.outline import outline
+from rollbook.service.history.patterns import Pattern
+from rollbook.service.history.prices import Prices
 from rollbook.service.history.search import search
-from rollbook.service.history.sessions import Found, find_session, list_sessions
-from rollbook.service.history.totals import totals
+from rollbook.service.history.sessions import Found, describe, find_session, list_sessions
+from rollbook.service.history.totals import Ledger
 from rollbook.service.history.transcripts import Transcript
+from rollbook.service.history.turns import list_turns
 from rollbook.service.history.upkeep import Upkeep
-from rollbook.service.ingest.amendments import Amendments
-from rollbook.service.ingest.notes import new_note
 from rollbook.service.record.files import MAIN
-from rollbook.service.record.upload import Visibility
 from rollbook.service.record.views import (
     EntryPage,
     EventList,
     Grouping,
+    Outline,
     Progress,
+    Scan,
     SearchResult,
     SessionDetail,
     SessionList,
+    Speaker,
     Stats,
+    Topic,
+    TurnList,
 )
 from rollbook.service.store.stores import Stores
 
@@ -37,14 +41,14 @@ NO_FILTERS = Filters()
 
 # How long a reader waits for the catalog to take in what was just stored.
 _PATIENCE_SECONDS = 5.0
+_SCANS_AT_ONCE = 2
 
 
 class History:
-    def __init__(
-        self, stores: Stores, registry: Registry, upkeep_of: Callable[[str], Awaitable[Upkeep]]
-    ) -> None:
+    def __init__(self, stores: Stores, prices: Prices, upkeep_of: Callable[[str], Awaitable[Upkeep]]) -> None:
         self._stores = stores
-        self._registry = registry
+        self._prices = prices
+        self._scans = asyncio.Semaphore(_SCANS_AT_ONCE)
         self._upkeep_of = upkeep_of
         self._catalogs: dict[str, Catalog] = {}
 
@@ -60,8 +64,19 @@ class History:
         return list_sessions(await self.shelves(caller, team), filters, limit=limit, cursor=cursor)
 
     async def session(self, caller: Caller, ref: str, *, team: str | None = None) -> SessionDetail:
-        shelf, summary = await self._find(caller, ref, team)
-        return SessionDetail(**msgspec.structs.asdict(shelf.view(summary)), files=summary.files)
+        return describe(*await self.find(caller, ref, team))
+
+    async def open(
+        self, caller: Caller, ref: str, *, team: str | None = None
+    ) -> tuple[SessionDetail, Transcript]:
+        shelf, summary = await self.find(caller, ref, team)
+        return describe(shelf, summary), await Transcript.open(shelf.stores, summary)
+
+    async def outline(
+        self, caller: Caller, ref: str, *, team: str | None = None, file: str = MAIN
+    ) -> Outline:
+        shelf, summary = await self.find(caller, ref, team)
+        return await outline(await Transcript.open(shelf.stores, summary), summary, file)
 
     async def entries(
         self,
@@ -74,9 +89,12 @@ class History:
         limit: int = 200,
         backstage: bool = False,
         whole: bool = False,
+        speaker: Speaker | None = None,
     ) -> EntryPage:
-        transcript = await self._transcript(caller, ref, team)
-        return await transcript.page(file=file, cursor=cursor, limit=limit, backstage=backstage, whole=whole)
+        transcript = await self.transcript(caller, ref, team)
+        return await transcript.page(
+            file=file, cursor=cursor, limit=limit, backstage=backstage, whole=whole, speaker=speaker
+        )
 
     async def raw(
         self,
@@ -88,12 +106,12 @@ class History:
         stream: str | None = None,
         line: int | None = None,
     ) -> AsyncIterator[bytes]:
-        return await (await self._transcript(caller, ref, team)).raw(file=file, stream=stream, line=line)
+        return await (await self.transcript(caller, ref, team)).raw(file=file, stream=stream, line=line)
 
     async def events(
         self, caller: Caller, ref: str, *, team: str | None = None, cursor: str | None = None
     ) -> EventList:
-        return await (await self._transcript(caller, ref, team)).events(cursor)
+        return await (await self.transcript(caller, ref, team)).events(cursor)
 
     async def search(
         self,
@@ -104,13 +122,50 @@ class History:
         filters: Filters = NO_FILTERS,
         limit: int = 20,
         cursor: str | None = None,
+        topic: Topic | None = None,
+        facets: bool = False,
     ) -> SearchResult:
         behind = False
         for access in readable_teams(caller, team):
             upkeep = await self._upkeep_of(access.team)
             behind |= any(await asyncio.gather(upkeep.search.backlog(), upkeep.catalog.backlog()))
         return await search(
-            await self.shelves(caller, team), query, filters, limit=limit, cursor=cursor, behind=behind
+            await self.shelves(caller, team),
+            query,
+            filters,
+            limit=limit,
+            cursor=cursor,
+            behind=behind,
+            topic=topic,
+            facets=facets,
+        )
+
+    async def grep(
+        self,
+        caller: Caller,
+        pattern: Pattern,
+        *,
+        team: str | None = None,
+        filters: Filters = NO_FILTERS,
+        limit: int = 50,
+        cursor: str | None = None,
+    ) -> Scan:
+        """Calls take turns, so that scans leave room for uploads."""
+        async with self._scans:
+            return await Grep(pattern, limit).run(await self.shelves(caller, team), filters, cursor)
+
+    async def turns(
+        self,
+        caller: Caller,
+        speaker: Speaker,
+        *,
+        team: str | None = None,
+        filters: Filters = NO_FILTERS,
+        limit: int = 50,
+        cursor: str | None = None,
+    ) -> TurnList:
+        return await list_turns(
+            await self.shelves(caller, team), filters, speaker, limit=limit, cursor=cursor
         )
 
     async def stats(
@@ -120,9 +175,8 @@ class History:
         team: str | None = None,
         filters: Filters = NO_FILTERS,
         by: Grouping | None = None,
-        utc_offset: int = 0,
     ) -> Stats:
-        return totals(await self.shelves(caller, team), filters, by=by, utc_offset=utc_offset)
+        return await asyncio.to_thread(Ledger(await self.shelves(caller, team), filters).stats, by)
 
     async def progress(self, caller: Caller, *, team: str | None = None, wait: float = 0) -> Progress:
         """A write-only token may ask too, as the answer tells nothing of what is stored."""
@@ -139,23 +193,6 @@ class History:
             searchable=all(report.searchable for report in reports),
             search_error=next((report.search_error for report in reports if report.search_error), None),
         )
-
-    async def set_visibility(
-        self, caller: Caller, ref: str, visibility: Visibility, *, team: str | None = None
-    ) -> SessionDetail:
-        """For the owner, whatever their role is now."""
-        shelf, summary = await self._find(caller, ref, team)
-        if summary.owner != caller.origin.user:
-            raise NotAllowed("Only its owner can change who sees a session.")
-        require_scope(caller, Scope.WRITE)
-        key, team = summary.session.key, shelf.access.team
-        await self.catch_up(shelf.access)
-        _, summary = await self._find(caller, key, team)
-        note = new_note(caller.origin, summary.ref, visibility, summary.notes, chosen=True)
-        await shelf.stores.history.add([note])
-        await self._registry.note(caller.origin, f"session.{visibility}", key, team)
-        await self.catch_up(shelf.access)
-        return await self.session(caller, key, team=team)
 
     async def own_by_visibility(self, caller: Caller) -> dict[str, dict[str, int]]:
         own = Filters(user=caller.origin.user)
@@ -182,11 +219,11 @@ class History:
 
     async def _shelf(self, access: TeamAccess) -> Shelf:
         if access.team not in self._catalogs:
-            self._catalogs[access.team] = Catalog(self._stores.team(access))
+            self._catalogs[access.team] = Catalog(self._stores.team(access), self._prices)
         await self._catalogs[access.team].refresh()
         return Shelf(self._catalogs[access.team], access, now())
 
-    async def _find(self, caller: Caller, ref: str, team: str | None) -> Found:
+    async def find(self, caller: Caller, ref: str, team: str | None) -> Found:
         if found := find_session(await self.shelves(caller, team), ref):
             return found
         caught_up = await asyncio.gather(*map(self.catch_up, readable_teams(caller, team)))
@@ -198,9 +235,9 @@ class History:
             )
         raise NotFound("There is no such session. To list them, run: rollbook sessions")
 
-    async def _transcript(self, caller: Caller, ref: str, team: str | None) -> Transcript:
-        shelf, summary = await self._find(caller, ref, team)
-        return Transcript(shelf.stores, summary, await Amendments.of(shelf.stores, summary.session.key))
+    async def transcript(self, caller: Caller, ref: str, team: str | None) -> Transcript:
+        shelf, summary = await self.find(caller, ref, team)
+        return await Transcript.open(shelf.stores, summary)
 
     async def catch_up(self, access: TeamAccess) -> bool:
         upkeep = await self._upkeep_of(access.team)

@@ -7,11 +7,15 @@ import msgspec
 
 from rollbook.service.history.strays import absent_sessions
 from rollbook.service.ingest.erasure import Marks, marks_of
+from rollbook.service.ingest.withholding import has_blob, holds_text
 from rollbook.service.record import ids
 from rollbook.service.record.coverage import best_first
-from rollbook.service.record.documents import Chunk, decode_document
+from rollbook.service.record.documents import Chunk, Events, decode_document
 from rollbook.service.record.entries import Entry, Kind
+from rollbook.service.record.files import MAIN
 from rollbook.service.record.ids import ChunkId
+from rollbook.service.record.renames import renames_in
+from rollbook.service.record.views import Topic
 from rollbook.service.store.couchdb import Change, KeyRange
 from rollbook.service.store.follower import Job
 from rollbook.service.store.meilisearch import Passage
@@ -20,16 +24,22 @@ from rollbook.service.store.stores import TeamStores
 # Private-use characters that bracket a match. They are kept out of the index, so no text can forge one.
 MARKS = ("\ue000", "\ue001")
 
-_INDEXED = {
-    Kind.PROMPT,
-    Kind.COMMAND,
-    Kind.REPLY,
-    Kind.BRIEF,
-    Kind.MESSAGE,
-    Kind.TOOL_CALL,
-    Kind.ERROR,
-    Kind.LINK,
+# Raise it when passages gain something, and each node writes them all anew.
+_EDITION = "2"
+
+_TOPICS: dict[str, Topic] = {
+    Kind.PROMPT: "prompts",
+    Kind.COMMAND: "commands",
+    Kind.REPLY: "replies",
+    Kind.BRIEF: "prompts",
+    Kind.MESSAGE: "replies",
+    Kind.TOOL_CALL: "tools",
+    Kind.TOOL_RESULT: "errors",
+    Kind.ERROR: "errors",
+    Kind.LINK: "tools",
+    Kind.TITLE: "titles",
 }
+_TOPICS_OF_CALLS: dict[str, Topic] = {"shell": "commands", "read": "files", "edit": "files"}
 
 
 class Indexer(Job):
@@ -42,13 +52,13 @@ class Indexer(Job):
         self._index = stores.index
 
     async def epoch(self) -> str:
-        return await self._index.created_at()
+        return f"{await self._index.created_at()} {_EDITION}"
 
     async def start_over(self) -> None:
         await self._index.configure()
 
     async def apply(self, changes: Sequence[Change]) -> None:
-        chunks = [change for change in changes if ids.parse_chunk_id(change.id)]
+        chunks = [change for change in changes if holds_text(change.id)]
         deleted = [change.id for change in chunks if change.deleted]
         bodies = {change.id: change.doc for change in chunks if not change.deleted}
         marks = await marks_of(self._stores, [change.id for change in chunks])
@@ -66,10 +76,12 @@ class Indexer(Job):
         history = self._stores.history
         # Before the chunks, so that a passage which is added meanwhile is not taken for a stale one.
         stale = {entry.id: entry for entry in await self._index.entries(keys)}
-        listings = await history.ranges([KeyRange(ids.chunk_prefix(key, "")) for key in keys])
-        held = filter(None, (ids.parse_chunk_id(row.id) for rows in listings for row in rows))
+        listings = await history.ranges([KeyRange(ids.session_prefix(key)) for key in keys])
+        texts = [row.id for rows in listings for row in rows if holds_text(row.id)]
+        held = filter(None, map(ids.parse_chunk_id, texts))
         # Chunks of the same lines share their passages, and the last to be written stays.
         chunks = [place.text for place in sorted(held, key=best_first, reverse=True)]
+        chunks += [id for id in texts if not has_blob(id)]
         for start in range(0, len(chunks), self.batch):
             page = chunks[start : start + self.batch]
             passages = _by_id(await history.fetch(page), await marks_of(self._stores, page))
@@ -112,12 +124,36 @@ def _by_id(chunks: dict[str, msgspec.Raw], marks: dict[str, Marks]) -> dict[str,
 
 def _passages(id: str, body: msgspec.Raw, marks: Marks | None) -> Iterator[Passage]:
     chunk, place = decode_document(body), ids.parse_chunk_id(id)
-    if not isinstance(chunk, Chunk) or place is None:
+    if not isinstance(chunk, Chunk | Events):
         return
     if marks and (marks.erased or not marks.redactions <= set(chunk.amended)):
         return
     # Counted from the chunk, which may arrive ahead of the redactions that it obeys.
     redactions = sum(map(ids.is_redaction, chunk.amended))
+    if isinstance(chunk, Events):
+        yield from _new_titles(chunk, redactions)
+    elif place:
+        yield from _entries(chunk, place, redactions)
+
+
+def _new_titles(events: Events, redactions: int) -> Iterator[Passage]:
+    for rename in renames_in(events.events):
+        yield Passage(
+            id=_digest(events.id + rename.id),
+            session=ids.session_of(events.id) or "",
+            chunk=_digest(events.id),
+            file=MAIN,
+            stream="",
+            line=rename.number,
+            kind=Kind.TITLE,
+            topic="titles",
+            redactions=redactions,
+            time=0,
+            text=_unmarked(rename.title),
+        )
+
+
+def _entries(chunk: Chunk, place: ChunkId, redactions: int) -> Iterator[Passage]:
     line, position = -1, 0
     for entry in chunk.entries:
         line, position = entry.line, position + 1 if entry.line == line else 0
@@ -133,9 +169,10 @@ def _passages(id: str, body: msgspec.Raw, marks: Marks | None) -> Iterator[Passa
             stream="" if is_title else place.stream,
             line=0 if is_title else line,
             kind=entry.kind,
+            topic=_topic(entry),
             redactions=redactions,
             time=entry.at.timestamp() if entry.at and not is_title else 0,
-            text=entry.text.replace(MARKS[0], " ").replace(MARKS[1], " "),
+            text=_unmarked(entry.text),
         )
 
 
@@ -143,7 +180,15 @@ def _is_indexed(entry: Entry) -> bool:
     if entry.kind == Kind.TITLE:
         # A summary line describes another session.
         return entry.label != "summary" and bool(entry.text)
-    return bool(entry.text) and (entry.kind in _INDEXED or (entry.kind == Kind.TOOL_RESULT and entry.failed))
+    return bool(entry.text) and entry.kind in _TOPICS and (entry.kind != Kind.TOOL_RESULT or entry.failed)
+
+
+def _topic(entry: Entry) -> Topic:
+    return _TOPICS_OF_CALLS.get(entry.label, "tools") if entry.kind == Kind.TOOL_CALL else _TOPICS[entry.kind]
+
+
+def _unmarked(text: str) -> str:
+    return text.replace(MARKS[0], " ").replace(MARKS[1], " ")
 
 
 def _digest(text: str) -> str:

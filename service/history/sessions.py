@@ -2,13 +2,15 @@
 
 import heapq
 import re
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from itertools import islice, repeat
 
+import msgspec
+
 from rollbook.auth.errors import Conflict, Invalid
-from rollbook.service.history.catalog import Filters, Shelf, position
+from rollbook.service.history.catalog import Filters, Position, Shelf, position
 from rollbook.service.history.summary import Summary
-from rollbook.service.record.views import SessionList
+from rollbook.service.record.views import Relative, SessionDetail, SessionList
 
 Found = tuple[Shelf, Summary]
 
@@ -21,17 +23,58 @@ _MATCHES_SHOWN = 10
 def list_sessions(
     shelves: Sequence[Shelf], filters: Filters, *, limit: int, cursor: str | None
 ) -> SessionList:
-    after = None
-    if cursor:
-        if not (match := _CURSOR.fullmatch(cursor)):
-            raise Invalid(BAD_CURSOR)
-        after = -int(match[1]), match[2]
-    selections = [zip(repeat(shelf), shelf.select(filters, after=after)) for shelf in shelves]
-    page = list(islice(heapq.merge(*selections, key=lambda found: position(found[1])), limit + 1))
-    last = position(page[limit - 1][1]) if len(page) > limit else None
+    page = list(islice(in_order(shelves, filters, parse_position(cursor) if cursor else None), limit + 1))
     return SessionList(
         sessions=[shelf.view(summary) for shelf, summary in page[:limit]],
-        next_cursor=last and f"{-last[0]}.{last[1]}",
+        next_cursor=position_text(position(page[limit - 1][1])) if len(page) > limit else None,
+    )
+
+
+def in_order(shelves: Sequence[Shelf], filters: Filters, after: Position | None = None) -> Iterator[Found]:
+    """Use it up before the next `await`."""
+    selections = [zip(repeat(shelf), shelf.select(filters, after=after)) for shelf in shelves]
+    return iter(heapq.merge(*selections, key=lambda found: position(found[1])))
+
+
+def from_position(shelves: Sequence[Shelf], filters: Filters, start: Position | None) -> Iterator[Found]:
+    """For going on inside a session. It comes first, though it may have moved up the list since."""
+    if start:
+        for shelf in shelves:
+            if (summary := shelf.get(start[1])) and shelf.matches(summary, filters):
+                yield shelf, summary
+    yield from (
+        found for found in in_order(shelves, filters, start) if not start or position(found[1])[1] != start[1]
+    )
+
+
+def position_text(place: Position) -> str:
+    return f"{-place[0]}.{place[1]}"
+
+
+def parse_position(text: str) -> Position:
+    if not (match := _CURSOR.fullmatch(text)):
+        raise Invalid(BAD_CURSOR)
+    return -int(match[1]), match[2]
+
+
+def describe(shelf: Shelf, summary: Summary) -> SessionDetail:
+    session, known = summary.session, shelf.catalog.summaries
+    parents = (
+        [key for key, each in known.items() if each.session.id == session.forked_from]
+        if session.forked_from
+        else []
+    )
+    forks = [key for key, each in known.items() if each.session.forked_from == session.id]
+
+    def readable(keys: list[str]) -> list[Relative]:
+        return [Relative(key=key, title=found.session.title) for key in keys if (found := shelf.get(key))]
+
+    return SessionDetail(
+        **msgspec.structs.asdict(shelf.view(summary)),
+        files=summary.files,
+        fork_point=summary.fork_point,
+        parent=next(iter(readable(parents or [summary.rival])), None),
+        forks=readable(sorted(forks)),
     )
 
 

@@ -16,6 +16,8 @@ CLAIMS_PREFIX = "claims:"
 
 # Every time zone's days begin on a quarter of an hour.
 SLOT_SECONDS = 900
+# The lengths of context past which some models cost more.
+CONTEXT_BANDS = (0, 200_000, 272_000)
 
 _BEING_REDACTED = "(being redacted)"
 _ABANDONED_AFTER = timedelta(hours=1)
@@ -27,6 +29,24 @@ class Spend(msgspec.Struct, frozen=True, array_like=True):
     model: str
     usage: Usage
     cache_write_1h: int
+    band: int = 0  # Each of its requests had a context longer than this. See `CONTEXT_BANDS`.
+    # Filled in when it is read, at the reader's node's prices.
+    usd: float = 0
+    unpriced: int = 0
+
+
+class Activity(msgspec.Struct, frozen=True, array_like=True):
+    slot: int
+    model: str
+    active_seconds: int
+    prompts: int
+    tools: dict[str, tuple[int, int]]  # Calls and failures.
+
+
+class HostSeen(msgspec.Struct, frozen=True, array_like=True):
+    host: str
+    hostname: str
+    at: datetime  # When a node last stored something from it.
 
 
 class Summary(Document, frozen=True, kw_only=True, tag="summary"):
@@ -44,6 +64,12 @@ class Summary(Document, frozen=True, kw_only=True, tag="summary"):
     secrets: list[Sighting]
     closing: Literal["ended", "abandoned", "open", "unhooked", "undated"]
     has_lines: bool = True  # One with only hook events is not listed, but can be erased.
+    # Like `spend`, it leaves out the history that another session is credited with.
+    activity: list[Activity] = msgspec.field(default_factory=list)
+    hosts: list[HostSeen] = msgspec.field(default_factory=list)
+    renames: int = 0
+    fork_point: str | None = None
+    rival: str = ""  # The key of the session that is credited with the history before that.
 
     @property
     def ref(self) -> SessionRef:
@@ -66,7 +92,8 @@ class Summary(Document, frozen=True, kw_only=True, tag="summary"):
         blank = dict.fromkeys(("project", "channel", "branch", "cwd"), "")
         session = msgspec.structs.replace(self.session, title=_BEING_REDACTED, tools={}, **blank)
         files = [msgspec.structs.replace(file, description="") for file in self.files]
-        return msgspec.structs.replace(self, session=session, files=files)
+        activity = [msgspec.structs.replace(each, tools=_unnamed(each.tools)) for each in self.activity]
+        return msgspec.structs.replace(self, session=session, files=files, activity=activity)
 
     def status(self, now: datetime) -> Status:
         idle = now - self.session.last_active_at
@@ -84,6 +111,11 @@ class Summary(Document, frozen=True, kw_only=True, tag="summary"):
 
     def past_repeats(self, stream: str, line: int) -> int:
         return next((end for first, end in self.repeats.get(stream, ()) if first <= line < end), line)
+
+
+def _unnamed(tools: dict[str, tuple[int, int]]) -> dict[str, tuple[int, int]]:
+    calls, failures = sum(use[0] for use in tools.values()), sum(use[1] for use in tools.values())
+    return {_BEING_REDACTED: (calls, failures)} if tools else {}
 
 
 class Rank(NamedTuple):

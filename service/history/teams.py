@@ -36,6 +36,7 @@ class Teams:
             visibility=book.visibility,
             suggested=book.suggested,
             retention_days=book.retention_days,
+            figures_by_person=book.figures_by_person,
         )
 
     async def change(self, caller: Caller, team: str, change: TeamChange) -> TeamInfo:
@@ -44,16 +45,19 @@ class Teams:
         days = old.retention_days if change.retention_days is None else change.retention_days or None
         if days and not 0 < days <= MAX_RETENTION_DAYS:
             raise Invalid(f"Retention is 1 to {MAX_RETENTION_DAYS:,} days, or 0 to keep everything.")
+        by_person = change.figures_by_person
         await self._stores.team(node_access(old.id)).book.change_settings(
             caller.origin,
             visibility=change.visibility or old.visibility,
             suggested=old.suggested if change.suggested is None else _checked(change.suggested),
             retention_days=days,
+            figures_by_person=old.figures_by_person if by_person is None else by_person,
         )
         new = await self.get(caller, old.id)
         for name in TeamChange.__struct_fields__:
             if (value := getattr(new, name)) != getattr(old, name):
                 subject = " ".join(value) if name == "suggested" else value
+                subject = ("off", "on")[value] if isinstance(value, bool) else subject
                 await self._registry.note(caller.origin, f"team.{name}", str(subject or "none"), new.id)
         return new
 

@@ -5,7 +5,10 @@ A redaction holds from the moment that it is here: what has not been rewritten y
 
 import asyncio
 import re
-from collections.abc import AsyncIterator, Sequence
+from base64 import b64decode
+from collections.abc import AsyncGenerator, AsyncIterator, Sequence
+from contextlib import suppress
+from typing import Self
 
 import msgspec
 
@@ -16,13 +19,15 @@ from rollbook.service.ingest.amendments import Amendments
 from rollbook.service.masking.engine import MaskedLine
 from rollbook.service.masking.secrets import Masked
 from rollbook.service.record import ids
+from rollbook.service.record.conversation import is_by
 from rollbook.service.record.coverage import Run, by_stream, newest, runs, stream_order
 from rollbook.service.record.documents import MAX_CHUNK_LINES, Chunk, Events, decode_document
-from rollbook.service.record.entries import BACKSTAGE, Entry
+from rollbook.service.record.entries import BACKSTAGE, PICTURE_TYPES, Entry, Kind
 from rollbook.service.record.files import MAIN, is_plain
 from rollbook.service.record.ids import ChunkId, Form
+from rollbook.service.record.previews import without_image
 from rollbook.service.record.readers import read_line
-from rollbook.service.record.views import EntryPage, EventList, PlacedEntry
+from rollbook.service.record.views import EntryPage, EventList, PlacedEntry, Speaker
 from rollbook.service.store.couchdb import KeyRange
 from rollbook.service.store.errors import BlobMissing
 from rollbook.service.store.lines import read_chunks, read_runs
@@ -30,6 +35,7 @@ from rollbook.service.store.stores import TeamStores
 
 _CURSOR = re.compile(rf"({ids.STREAM_ID.pattern}):(\d{{1,10}})")
 _EVENT_DOCUMENTS_A_PAGE = 500
+_LINES_A_STRIDE = 5000
 _MAX_PAGE_CHARACTERS = 16 * 2**20
 _NO_SUCH_FILE = "This session has no such file. To list its files, run: rollbook show SESSION"
 
@@ -41,8 +47,20 @@ class Transcript:
         self._summary = summary
         self._key = summary.session.key
 
+    @classmethod
+    async def open(cls, stores: TeamStores, summary: Summary) -> Self:
+        return cls(stores, summary, await Amendments.of(stores, summary.session.key))
+
     async def page(
-        self, *, file: str, cursor: str | None, limit: int, backstage: bool, whole: bool
+        self,
+        *,
+        file: str = MAIN,
+        cursor: str | None = None,
+        limit: int,
+        backstage: bool = False,
+        whole: bool = False,
+        images: bool = False,
+        speaker: Speaker | None = None,
     ) -> EntryPage:
         """Up to `limit` lines. The file's streams follow one another, without the lines that they repeat."""
         streams = {
@@ -63,11 +81,45 @@ class Transcript:
             if limit <= 0:
                 return EntryPage(file=file, entries=entries, next_cursor=f"{stream}:{line}")
             read, reached, more = await self._read(stream, range(line, line + limit), whole)
-            entries += [entry for entry in read if backstage or entry.kind not in BACKSTAGE]
+            entries += [
+                entry if images else without_image(entry)
+                for entry in read
+                if (backstage or entry.kind not in BACKSTAGE) and is_by(speaker, entry)
+            ]
             if more:
                 return EntryPage(file=file, entries=entries, next_cursor=f"{stream}:{reached}")
             limit, line = limit - (reached - line), 0
         return EntryPage(file=file, entries=entries)
+
+    async def walk(self, file: str = MAIN, cursor: str | None = None) -> AsyncGenerator[PlacedEntry]:
+        """The stored entries from a cursor to the file's end, less those backstage."""
+        while True:
+            page = await self.page(file=file, cursor=cursor, limit=_LINES_A_STRIDE)
+            for entry in page.entries:
+                yield entry
+            if not (cursor := page.next_cursor):
+                return
+
+    async def image(self, file: str, cursor: str, number: int) -> tuple[str, bytes]:
+        """The type and the bytes of one of a line's images, counted from 0."""
+        page = await self.page(file=file, cursor=cursor, limit=1, whole=True, images=True)
+        images = [entry for entry in page.entries if entry.kind == Kind.IMAGE and entry.cursor == cursor]
+        for image in images[number : number + 1]:
+            if image.label in PICTURE_TYPES and image.detail:
+                with suppress(ValueError):
+                    return image.label, b64decode(image.detail["data"])
+        raise NotFound("That line has no such image, or none in PNG, JPEG, GIF or WebP.")
+
+    async def held_lines(
+        self, file: str, stream: str, start: int
+    ) -> AsyncGenerator[tuple[range, list[Masked] | None]]:
+        """A stream's runs of lines from `start` on, with None for those whose bytes are not on this node."""
+        chunks = by_stream(await self._stores.history.ids(KeyRange(ids.chunk_prefix(self._key, stream))))
+        held = chunks.get(stream, [])
+        lines = range(start, max((chunk.end for chunk in held), default=0))
+        async for run, read in read_runs(self._stores, held, lines, fetch=False):
+            numbers = range(run.first, run.first + len(read) if read else run.end)
+            yield numbers, read and await self._redacted(file, run, read)
 
     async def raw(self, *, file: str, stream: str | None, line: int | None) -> AsyncIterator[bytes]:
         """Reads the first chunk before returning, so a store that is down gives an error status."""
@@ -147,6 +199,7 @@ class Transcript:
                         PlacedEntry(**fields, stream=stream, provisional=run.chunk.form is Form.TAIL)
                     )
                     size += len(entry.text)
+            size += chunk.blob.raw_size if whole else 0
             if size > _MAX_PAGE_CHARACTERS:
                 break
         following = next((run for run in held if run.end > line), None)
@@ -177,13 +230,15 @@ class Transcript:
         async for run, read in read_runs(self._stores, chunks, lines, fetch=True):
             if read is None:
                 raise BlobMissing(range(run.first, run.end))
-            if self._amendments.redactions:
-                held, plain = [MaskedLine(line, []) for line in read], is_plain(file, run.end)
-                read = [
-                    line.data
-                    for line in await asyncio.to_thread(self._amendments.redact_lines, held, plain=plain)
-                ]
-            yield run, read
+            yield run, await self._redacted(file, run, read)
+
+    async def _redacted(self, file: str, run: Run, lines: list[Masked]) -> list[Masked]:
+        if not self._amendments.redactions:
+            return lines
+        held, plain = [MaskedLine(line, []) for line in lines], is_plain(file, run.end)
+        return [
+            line.data for line in await asyncio.to_thread(self._amendments.redact_lines, held, plain=plain)
+        ]
 
 
 def _gap(stream: str, first: int, end: int) -> PlacedEntry:

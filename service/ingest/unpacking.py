@@ -56,13 +56,13 @@ def decompress(body: bytes, limit: int) -> bytes | None:
     return data if len(data) <= limit else None
 
 
-def unpack(body: bytes) -> list[RawSession]:
+def unpack(body: bytes) -> tuple[Upload, list[RawSession]]:
     if (data := decompress(body, MAX_UPLOAD_BYTES)) is None:
         raise TooLarge(f"{MAX_UPLOAD_BYTES // 2**20} MiB once decompressed")
     return split(data)
 
 
-def split(data: bytes) -> list[RawSession]:
+def split(data: bytes) -> tuple[Upload, list[RawSession]]:
     upload, position = _header(data)
     parts = [part for session in upload.sessions for part in session.parts]
     if len(parts) > MAX_UPLOAD_PARTS:
@@ -84,7 +84,7 @@ def split(data: bytes) -> list[RawSession]:
         for part in session.parts:
             sessions[-1][1].append(_lines_of(part, data, position))
             position += part.size
-    return sessions
+    return upload, sessions
 
 
 def _header(data: bytes) -> tuple[Upload, int]:

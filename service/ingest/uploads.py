@@ -2,13 +2,14 @@
 
 import asyncio
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Awaitable, Callable, Sequence
 from contextlib import AsyncExitStack
 from weakref import WeakValueDictionary
 
 from rollbook.auth.documents import Scope
-from rollbook.auth.errors import Invalid, NotAllowed, Refusal
+from rollbook.auth.errors import Conflict, Invalid, NotAllowed, Refusal
 from rollbook.auth.gate import Action, Caller, TeamAccess, allowed, node_access, recording_team, require_scope
+from rollbook.auth.origin import Origin
 from rollbook.service.ingest.intake import Arrival, Intake
 from rollbook.service.ingest.lanes import LIVE_BYTES, Lane
 from rollbook.service.ingest.maskers import Maskers
@@ -16,14 +17,17 @@ from rollbook.service.ingest.placing import Target
 from rollbook.service.ingest.unpacking import RawSession, decompress, split, unpack
 from rollbook.service.record import ids
 from rollbook.service.record.documents import SessionRef
-from rollbook.service.record.upload import Receipt
+from rollbook.service.record.upload import Event, Receipt, SessionUpload, Upload
 from rollbook.service.store.couchdb import KeyRange
 from rollbook.service.store.stores import Stores
 from rollbook.service.telemetry import metrics
 
 
 class Uploads:
-    def __init__(self, stores: Stores, maskers: Maskers) -> None:
+    def __init__(
+        self, stores: Stores, maskers: Maskers, heard: Callable[[Origin, Upload], Awaitable[None]]
+    ) -> None:
+        self._heard = heard
         self._stores = stores
         self._maskers = maskers
         self._masker = maskers.built_in
@@ -41,20 +45,29 @@ class Uploads:
         small = decompress(body, LIVE_BYTES)
         lane = self._bulk if small is None else self._live
         async with lane.turn(), AsyncExitStack() as held:
-            arrivals = await lane.run(
-                lambda: [
-                    self._arrival(caller, raw) for raw in (unpack(body) if small is None else split(small))
-                ]
-            )
+            upload, arrivals = await lane.run(lambda: self._open(caller, body, small))
             # A retry waits for the attempt that it repeats, and then finds its lines held.
             for key in sorted(arrival.session.key for arrival in arrivals):
                 await held.enter_async_context(self._locks.setdefault(key, asyncio.Lock()))
             teams = await self._teams(caller, arrivals)
             for access, share in teams.items():
                 await self._intake(access).store(caller, share, lane)
+        await self._heard(caller.origin, upload)
         metrics.REFUSALS.note(sum(bool(arrival.refusal) for arrival in arrivals), metrics.REFUSED_SESSION)
         team_of = {arrival.session.key: access.team for access, share in teams.items() for arrival in share}
         return Receipt([arrival.receipt(team_of.get(arrival.session.key, "")) for arrival in arrivals])
+
+    async def add_event(self, caller: Caller, access: TeamAccess, session: SessionRef, event: Event) -> None:
+        """To a session that the caller owns, by the same way as a hook's."""
+        arrival = Arrival(SessionUpload(agent=session.agent, id=session.id, events=[event]), session, [])
+        async with self._live.turn(), self._locks.setdefault(session.key, asyncio.Lock()):
+            await self._intake(access).store(caller, [arrival], self._live)
+        if arrival.refusal:
+            raise Conflict(arrival.refusal)
+
+    def _open(self, caller: Caller, body: bytes, small: bytes | None) -> tuple[Upload, list[Arrival]]:
+        upload, sessions = unpack(body) if small is None else split(small)
+        return upload, [self._arrival(caller, raw) for raw in sessions]
 
     def _arrival(self, caller: Caller, raw: RawSession) -> Arrival:
         upload, parts = raw

@@ -2,15 +2,18 @@
 
 import json
 from collections.abc import Iterator, Sequence
+from typing import Any, NamedTuple
 
 import msgspec
 
-from rollbook.service.record.entries import Kind
+from rollbook.service.record.entries import Entry, Kind
 from rollbook.service.record.files import MAIN, is_transcript, subagent_of
 from rollbook.service.record.text import plain
-from rollbook.service.record.views import File, Hit, PlacedEntry
+from rollbook.service.record.views import File, Hit, PlacedEntry, Session, Speaker
 
 GAP = "gap"
+
+_BRIEF_LENGTH = 160
 
 _NAMES = {
     Kind.ERROR: "Provider error",
@@ -30,11 +33,19 @@ _EXPLANATIONS: dict[str, str] = {
 }
 
 
+class Question(NamedTuple):
+    header: str
+    text: str
+    options: list[tuple[str, str, bool]]  # The label, the description, and whether it was chosen.
+    answer: str
+
+
 class Step(msgspec.Struct):
     entry: PlacedEntry
     result: PlacedEntry | None = None  # Of a tool call, if it is among the same entries.
     subagent: File | None = None  # The transcript of the subagent that this step launched or reports on.
     side_file: File | None = None  # Where the agent put a result that was too large for its line.
+    images: list[PlacedEntry] = []  # That the result holds.
 
     @property
     def heading(self) -> str:
@@ -55,9 +66,45 @@ class Step(msgspec.Struct):
         }
 
     @property
+    def other_arguments(self) -> dict[str, str]:
+        """Less those that its edits show."""
+        shown = {text for edit in self.edits for text in edit.values()}
+        listed = _detail(self.entry, "input") if self.edits else None
+        return {
+            name: value
+            for name, value in self.arguments.items()
+            if value not in shown and not (isinstance(listed, dict) and isinstance(listed[name], list))
+        }
+
+    def is_brief(self, value: str) -> bool:
+        """Whether an argument reads well on the line of its name."""
+        return len(value) <= _BRIEF_LENGTH and value == " ".join(value.split()) and not self.is_command(value)
+
+    def is_command(self, value: str) -> bool:
+        return self.entry.label == "shell" and " ".join(value.split()) == self.entry.text
+
+    def speaker(self, session: Session) -> str:
+        if self.entry.kind in (Kind.PROMPT, Kind.COMMAND):
+            return session.user
+        return session.agent.capitalize() if self.entry.kind == Kind.REPLY else self.heading
+
+    @property
     def prose(self) -> str:
         """The Markdown of a call that speaks: a plan, or a message to another agent."""
         return str(_detail(self.entry, "plan") or _detail(self.entry, "message") or "")
+
+    @property
+    def edits(self) -> list[dict[str, str]]:
+        """Each has `old` and `new`. Only a whole entry has them."""
+        return _detail(self.entry, "edits") or []
+
+    @property
+    def questions(self) -> list[Question]:
+        """Of a call that asks, or of an answer whose call is elsewhere."""
+        given = _detail(self.result or self.entry, "answers") or []
+        answers = {each["question"]: each["answer"] for each in given}
+        asked = _detail(self.entry, "questions") or [{"question": text} for text in answers]
+        return [_question(each, answers.get(each["question"], "")) for each in asked]
 
     @property
     def explanation(self) -> str:
@@ -74,32 +121,67 @@ class Step(msgspec.Struct):
         return "" if self.entry.kind in (Kind.TOOL_CALL, Kind.COMMAND) else self.entry.label
 
 
-def _detail(entry: PlacedEntry | None, name: str) -> object:
+def _detail(entry: PlacedEntry | None, name: str) -> Any:
     return entry.detail.get(name) if entry and entry.detail else None
+
+
+def _question(asked: dict[str, Any], answer: str) -> Question:
+    options = [
+        (option["label"], option["description"], f", {option['label']}, " in f", {answer}, ")
+        for option in asked.get("options", ())
+    ]
+    return Question(asked.get("header", ""), asked["question"], options, answer)
+
+
+def is_by(speaker: Speaker | None, entry: Entry) -> bool:
+    """An answer to a question is both's, so that neither side reads as a monologue with holes."""
+    if speaker is None or entry.kind in FLAWS or entry.kind == Kind.COMPACTION:
+        return True
+    if entry.kind == Kind.TOOL_RESULT and entry.label == "answer":
+        return True
+    typed = entry.kind in (Kind.PROMPT, Kind.COMMAND, Kind.BRIEF, Kind.INTERRUPT)
+    return (typed or (entry.kind == Kind.IMAGE and not entry.call)) == (speaker == "person")
 
 
 def _kind_name(kind: str) -> str:
     return _NAMES.get(kind) or kind.replace("_", " ").capitalize()
 
 
-def steps(entries: Sequence[PlacedEntry], files: Sequence[File]) -> list[Step]:
-    found: list[Step] = []
-    unanswered: dict[str, Step] = {}
-    for entry in entries:
-        if entry.kind == Kind.TOOL_RESULT and entry.call in unanswered:
-            unanswered.pop(entry.call).result = entry
-        else:
-            found.append(Step(entry))
-            if entry.kind == Kind.TOOL_CALL and entry.call:
-                unanswered[entry.call] = found[-1]
-    by_id = {file.subagent: file for file in subagents(files)}
-    by_call = {file.call: file for file in by_id.values() if file.call}
-    by_name = {file.name: file for file in files}
-    for step in found:
-        step.side_file = by_name.get(str(_detail(step.result or step.entry, "file")))
+class Pairing:
+    """Joins results to their calls, over as many pages of entries as it is given."""
+
+    def __init__(self, files: Sequence[File]) -> None:
+        self.unanswered: dict[str, Step] = {}
+        self._answered: Step | None = None
+        self._by_id = {file.subagent: file for file in subagents(files)}
+        self._by_call = {file.call: file for file in self._by_id.values() if file.call}
+        self._by_name = {file.name: file for file in files}
+
+    def add(self, entries: Sequence[PlacedEntry]) -> list[Step]:
+        """The new steps. Earlier ones may gain their results."""
+        found = []
+        for entry in entries:
+            if entry.kind == Kind.TOOL_RESULT and entry.call in self.unanswered:
+                step = self._answered = self.unanswered.pop(entry.call)
+                step.result = entry
+            elif entry.kind == Kind.IMAGE and self._answered and self._answered.entry.call == entry.call:
+                self._answered.images.append(entry)
+                continue
+            else:
+                found.append(step := Step(entry))
+                if entry.kind == Kind.TOOL_CALL and entry.call:
+                    self.unanswered[entry.call] = step
+            self._link(step)
+        return found
+
+    def _link(self, step: Step) -> None:
+        step.side_file = self._by_name.get(str(_detail(step.result or step.entry, "file")))
         child = step.entry.child or (step.result.child if step.result else "")
-        step.subagent = by_id.get(child) or by_call.get(step.entry.call)
-    return found
+        step.subagent = self._by_id.get(child) or self._by_call.get(step.entry.call)
+
+
+def steps(entries: Sequence[PlacedEntry], files: Sequence[File]) -> list[Step]:
+    return Pairing(files).add(entries)
 
 
 def subagents(files: Sequence[File]) -> list[File]:

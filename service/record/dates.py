@@ -3,6 +3,10 @@
 import re
 from contextlib import suppress
 from datetime import UTC, date, datetime, time, timedelta, tzinfo
+from functools import cache
+from zoneinfo import ZoneInfo, available_timezones
+
+FIRST_YEAR, LAST_YEAR = 1970, 2999
 
 _AGO = re.compile(r"(\d{1,5}) ?([a-z]+?)s?(?: ago)?")
 _UNITS = {
@@ -71,3 +75,24 @@ def _moment(written: datetime, zone: tzinfo | None) -> datetime:
 
 def _in_zone(written: datetime, zone: tzinfo | None) -> datetime:
     return written.replace(tzinfo=zone) if zone else written.astimezone()
+
+
+def parse_day(typed: str, *, zone: tzinfo | None = None) -> date:
+    day = _day(" ".join(typed.lower().split()), datetime.now(UTC).astimezone(zone).date())
+    if day is None or not FIRST_YEAR <= day.year <= LAST_YEAR:
+        raise DateError(f"{typed!r} is not a day. Write one like 2026-03-31, today or yesterday.")
+    return day
+
+
+def parse_zone(name: str) -> tzinfo:
+    try:
+        return ZoneInfo(name.strip())
+    except (KeyError, ValueError, OSError):
+        if spelt := _zones().get(name.strip().lower()):
+            return ZoneInfo(spelt)
+    raise DateError("That is not a time zone. Write one like Europe/Berlin or UTC.")
+
+
+@cache
+def _zones() -> dict[str, str]:
+    return {zone.lower(): zone for zone in available_timezones()}

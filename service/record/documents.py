@@ -144,6 +144,7 @@ class TeamSettings(Document, frozen=True, kw_only=True, tag="settings"):
     visibility: str
     suggested: tuple[str, ...]
     retention_days: int | None
+    figures_by_person: bool = False
     replaces: tuple[str, ...] = ()
 
 

@@ -34,6 +34,9 @@ class Kind(StrEnum):
 # Left out of a conversation unless the reader asks for everything.
 BACKSTAGE = frozenset({Kind.INJECTED, Kind.TITLE, Kind.SUBAGENT, Kind.BOOKKEEPING})
 
+# No browser runs anything in these. An image of another type, such as SVG, stays in its raw line.
+PICTURE_TYPES = frozenset({"image/png", "image/jpeg", "image/gif", "image/webp"})
+
 
 class Usage(msgspec.Struct, frozen=True):
     """Tokens. `input` leaves out cached ones; `cache_write` has both lifetimes."""

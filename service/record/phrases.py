@@ -1,9 +1,10 @@
 """How the terminal and the web UI put numbers and facts into words."""
 
-from datetime import UTC, datetime
+import re
+from datetime import UTC, date, datetime
 
 from rollbook.service.record.entries import Usage
-from rollbook.service.record.views import Counts, Session
+from rollbook.service.record.views import Cost, Counts, Session
 
 
 def counted(number: int, noun: str) -> str:
@@ -31,6 +32,11 @@ def duration(seconds: int) -> str:
     return f"{minutes}m" if minutes else f"{seconds}s"
 
 
+def hours(seconds: int) -> str:
+    """For a sum of working time, which days would make look smaller."""
+    return f"{seconds // 3600:,}h" if seconds >= 86400 else duration(seconds)
+
+
 def ago(moment: datetime) -> str:
     """How long ago, or the date once that says more."""
     seconds = int((datetime.now(UTC) - moment).total_seconds())
@@ -46,6 +52,34 @@ def tokens(usage: Usage) -> str:
     )
 
 
+def money(usd: float) -> str:
+    if 0 < usd < 0.005:
+        return "<$0.01"
+    return f"${usd:,.2f}" if usd < 999.995 else f"${usd:,.0f}"
+
+
+def cost(estimate: Cost) -> str:
+    """A plus sign says that some tokens have no price."""
+    if estimate.usd is None:
+        return "unpriced"
+    return money(estimate.usd) + "+" * bool(estimate.unpriced_tokens)
+
+
+def percent(share: float | None) -> str:
+    if share is None:
+        return "-"
+    return f"{share:.1%}" if 0 < share < 0.1 or 0.99 < share < 1 else f"{share:.0%}"
+
+
+def unpriced(models: list[str]) -> str:
+    names = ", ".join(model or "an unnamed model" for model in models)
+    return f"Costs leave out tokens that have no price: {names}. An operator can set `prices`."
+
+
+def own_figures_only(teams: list[str]) -> str:
+    return f"In {', '.join(teams)}, figures by person or machine are shown to that person alone."
+
+
 def facts(session: Session) -> dict[str, str]:
     """The part of a summary that reads the same everywhere, by label. A value may be empty."""
     return {
@@ -55,9 +89,22 @@ def facts(session: Session) -> dict[str, str]:
         "Models": ", ".join(session.models),
         "Time": f"{duration(session.active_seconds)} active, {duration(session.wall_seconds)} in all",
         "Tokens": tokens(session.usage),
+        "Cost": _estimate(session.cost),
         "Activity": _activity(session.counts),
         "Tools": _tool_use(session.tools),
+        "Record": f"{counted(session.counts.lines, 'line')}, {size(session.counts.bytes)}, "
+        + SOURCES[session.source],
     }
+
+
+SOURCES = {"live": "recorded live", "backfill": "backfilled"}
+
+
+def _estimate(estimate: Cost) -> str:
+    if estimate.usd is None:
+        return cost(estimate)
+    left_out = f", {short_number(estimate.unpriced_tokens)} tokens unpriced"
+    return f"{money(estimate.usd)} estimated" + left_out * bool(estimate.unpriced_tokens)
 
 
 def _activity(counts: Counts) -> str:
@@ -99,7 +146,17 @@ INDEX_BEHIND = "Search is still catching up, so matches may be missing."
 
 def no_matches(filtered: bool) -> str:
     fewer = "words or filters" if filtered else "words"
-    return f"Nothing matches. Try fewer {fewer}. The output of tools is searched only where they failed."
+    return f"Nothing matches. Try fewer {fewer}. Only an exact search covers all output of tools."
+
+
+def scanned(done: int, total: int) -> str:
+    return f"Scanned {size(done)} of {size(total)}"
+
+
+def unread(lines: int) -> str:
+    return (
+        f"{counted(lines, 'line')} could not be scanned: not on this node yet, or too slow for this pattern."
+    )
 
 
 def _those_that_occur(numbers: dict[str, int]) -> list[str]:
@@ -112,3 +169,16 @@ def title(given: str) -> str:
 
 def short_project(project: str) -> str:
     return project.rpartition("/")[2] or project
+
+
+def short_model(model: str) -> str:
+    return re.sub(r"^claude-|-\d{8}$", "", model) or model
+
+
+def within(text: str, directory: str) -> str:
+    """A path that is inside the directory, from there on."""
+    return text.removeprefix(f"{directory}/") if directory else text
+
+
+def day(when: date) -> str:
+    return f"{when.day} {when:%B %Y}"

@@ -1,11 +1,13 @@
 """Cuts a line's entries down to what a chunk stores. The rest is read from the line when it is wanted."""
 
-from typing import Any
+from typing import Any, TypeVar
 
 import msgspec
 from msgspec.structs import replace
 
 from rollbook.service.record.entries import Entry, Kind
+
+AnyEntry = TypeVar("AnyEntry", bound=Entry)
 
 MAX_STORED_BYTES = 400_000  # For the entries of one line.
 MAX_ENTRIES = 100  # So many fit in the above even if every name and id is at its longest.
@@ -39,7 +41,12 @@ def previews(entries: list[Entry]) -> list[Entry]:
         ceiling //= 4
 
 
+def without_image(entry: AnyEntry) -> AnyEntry:
+    return replace(entry, detail=None) if entry.kind == Kind.IMAGE else entry
+
+
 def _preview(entry: Entry, ceiling: int) -> Entry:
+    entry = without_image(entry)
     limit = min(FAILURE if entry.failed else _LIMITS.get(entry.kind, PREVIEW), ceiling)
     if len(entry.text) > limit:
         entry = replace(entry, text=entry.text[:limit], cut=True)

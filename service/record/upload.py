@@ -51,6 +51,10 @@ class Action(StrEnum):
     INTERRUPT = "interrupt"
 
 
+# No hook's doing. It is kept as an event so that its text is masked, redacted and erased like theirs.
+RENAME = "rename"
+
+
 class Event(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=True):
     """A hook's call, cut down to metadata. Content comes from the files."""
 
@@ -99,9 +103,17 @@ class SessionUpload(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=Tru
     events: list[Event] = []
 
 
+class Backlog(msgspec.Struct, frozen=True, kw_only=True):
+    """What a host has yet to send."""
+
+    sessions: Count = 0
+    bytes: Annotated[int, Meta(ge=0, le=10**15)] = 0
+
+
 class Upload(msgspec.Struct, frozen=True, kw_only=True):
     client: Word  # The shipper's version.
     sessions: Annotated[list[SessionUpload], Meta(max_length=MAX_UPLOAD_PARTS)]  # Each at most once.
+    backlog: Backlog | None = None  # Once this upload is stored.
 
 
 class PartReceipt(msgspec.Struct, frozen=True, kw_only=True):

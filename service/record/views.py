@@ -1,23 +1,40 @@
 """What the API answers to readers. The commands print these, and the web UI renders them."""
 
 from datetime import datetime
-from typing import Literal
+from typing import Literal, Self
 
 import msgspec
 
 from rollbook.auth.origin import Origin
 from rollbook.service.record.entries import Entry, Usage
-from rollbook.service.record.upload import Event, Visibility
+from rollbook.service.record.upload import Backlog, Event, Visibility
 
 # The `type` of the problem at which a client tries its next node.
 UNKNOWN_TOKEN = "urn:rollbook:problem:unknown-token"
 
 Status = Literal["live", "ended", "abandoned"]
-Grouping = Literal["day", "model", "project", "user", "host", "agent", "team", "session"]
+Source = Literal["live", "backfill"]
+Speaker = Literal["person", "agent"]
+Topic = Literal["prompts", "replies", "commands", "files", "tools", "errors", "titles"]
+Grouping = Literal["day", "hour", "model", "project", "user", "host", "agent", "team", "session"]
+DocumentFormat = Literal["markdown", "json", "html"]
+
+MAX_TITLE_LENGTH = 120
 
 
 class View(msgspec.Struct, frozen=True, kw_only=True):
     pass
+
+
+class Cost(View, frozen=True, kw_only=True):
+    """An estimate at list prices. `usd` leaves out the unpriced tokens, and is null if all of them are."""
+
+    usd: float | None = 0.0
+    unpriced_tokens: int = 0
+
+    @classmethod
+    def of(cls, usd: float, unpriced: int, tokens: int) -> Self:
+        return cls(usd=None if unpriced and unpriced == tokens else round(usd, 6), unpriced_tokens=unpriced)
 
 
 class Counts(View, frozen=True, kw_only=True):
@@ -65,6 +82,8 @@ class Session(View, frozen=True, kw_only=True):
     tools: dict[str, int]
     forked_from: str | None = None
     needs_upgrade: bool = False  # Part of it was written in a format too new for this node.
+    cost: Cost = Cost()
+    source: Source = "backfill"  # It is `live` if a hook reported it.
 
 
 class SessionList(View, frozen=True, kw_only=True):
@@ -88,8 +107,17 @@ class File(View, frozen=True, kw_only=True):
     call: str = ""
 
 
+class Relative(View, frozen=True, kw_only=True):
+    key: str
+    title: str
+
+
 class SessionDetail(Session, frozen=True, kw_only=True):
     files: list[File]
+    # The cursor at which its own history begins, if what comes before is another session's too.
+    fork_point: str | None = None
+    parent: Relative | None = None  # That other session, if the reader may read it.
+    forks: list[Relative] = []
 
 
 class PlacedEntry(Entry, frozen=True, kw_only=True):
@@ -98,12 +126,36 @@ class PlacedEntry(Entry, frozen=True, kw_only=True):
     stream: str
     provisional: bool = False  # Its line has no newline yet.
 
+    @property
+    def cursor(self) -> str:
+        return f"{self.stream}:{self.line}"
+
 
 class EntryPage(View, frozen=True, kw_only=True):
     file: str
     entries: list[PlacedEntry]
     # A cursor is `STREAM:LINE`, so a search hit or a link can be used as one.
     next_cursor: str | None = None
+
+
+class Heading(View, frozen=True, kw_only=True):
+    cursor: str
+    kind: str
+    at: datetime | None
+    text: str
+
+
+class ChangedFile(View, frozen=True, kw_only=True):
+    path: str
+    edits: int
+    # Of its last edit.
+    file: str
+    cursor: str
+
+
+class Outline(View, frozen=True, kw_only=True):
+    headings: list[Heading]  # Prompts, commands and compactions.
+    changed: list[ChangedFile]  # By the session and its subagents. Failed edits do not count.
 
 
 class EventList(View, frozen=True, kw_only=True):
@@ -127,27 +179,99 @@ class Hit(View, frozen=True, kw_only=True):
     highlights: list[tuple[int, int]]  # Start and end in `snippet`, in characters.
 
 
+class Facet(View, frozen=True, kw_only=True):
+    name: str
+    sessions: int
+
+
 class SearchResult(View, frozen=True, kw_only=True):
     hits: list[Hit]
     next_cursor: str | None = None
     behind: bool = False  # Not a count, which would take in withheld sessions.
+    # If asked for: by filter, its values among the sessions that match.
+    facets: dict[str, list[Facet]] = {}
+
+
+class Scan(View, frozen=True, kw_only=True):
+    """One call's share of an exact search."""
+
+    hits: list[Hit]
+    next_cursor: str | None = None
+    scanned_bytes: int  # Since the first call.
+    total_bytes: int
+    unread_lines: int = 0  # In this call: their bytes are not on this node, or took too long.
+
+
+class Turn(View, frozen=True, kw_only=True):
+    session: str
+    key: str
+    team: str
+    title: str
+    project: str
+    user: str
+    agent: str
+    kind: str
+    at: datetime | None
+    cursor: str
+    text: str
+    cut: bool
+
+
+class TurnList(View, frozen=True, kw_only=True):
+    turns: list[Turn]
+    next_cursor: str | None = None
+
+
+class Changes(View, frozen=True, kw_only=True):
+    sessions: list[str]  # Keys.
 
 
 class Totals(View, frozen=True, kw_only=True):
     sessions: int
     usage: Usage
+    cost: Cost = Cost()
+    cache_share: float | None = None  # Of the tokens that went into the model, those read from the cache.
+    prompts: int = 0
+    tool_calls: int = 0
+    tool_errors: int = 0
+    active_seconds: int = 0
 
 
 class Group(Totals, frozen=True, kw_only=True):
     name: str
+    value: str | None = None  # For the filter that lists its sessions. None if there is none.
+
+
+class ToolUse(View, frozen=True, kw_only=True):
+    name: str
+    sessions: int
+    calls: int
+    failures: int
 
 
 class Stats(Totals, frozen=True, kw_only=True):
-    prompts: int
-    tool_calls: int
-    active_seconds: int
     by: Grouping | None = None
     groups: list[Group] = []
+    tools: list[ToolUse] = []
+    unpriced_models: list[str] = []
+    # Teams that keep figures by person to that person, where that has shaped this answer.
+    own_figures_only: list[str] = []
+
+
+class Machine(View, frozen=True, kw_only=True):
+    host: str
+    hostname: str
+    user: str
+    teams: list[str]
+    last_seen: datetime  # When a node last stored something from it that the reader may count.
+    agent_version: str
+    # The rest is known only to the node that it sends to.
+    client_version: str | None = None
+    backlog: Backlog | None = None  # For its owner and their teams' admins.
+
+
+class MachineList(View, frozen=True, kw_only=True):
+    machines: list[Machine]
 
 
 class Progress(View, frozen=True, kw_only=True):
@@ -178,6 +302,7 @@ class TeamInfo(View, frozen=True, kw_only=True):
     visibility: Visibility  # Of new sessions, unless their host asks for another.
     suggested: list[str]  # Patterns of git remotes that hosts are offered as sharing rules.
     retention_days: int | None
+    figures_by_person: bool = False  # Whether teammates see each other's.
 
 
 class TeamInfoList(View, frozen=True, kw_only=True):
@@ -188,7 +313,12 @@ class TeamChange(View, frozen=True, kw_only=True, omit_defaults=True, forbid_unk
     visibility: Visibility | None = None
     suggested: list[str] | None = None
     retention_days: int | None = None  # 0 keeps everything.
+    figures_by_person: bool | None = None
 
 
 class VisibilityChange(View, frozen=True, kw_only=True):
     visibility: Visibility
+
+
+class TitleChange(View, frozen=True, kw_only=True):
+    title: str  # Empty to go back to the agent's.

@@ -9,7 +9,7 @@ import httpx2
 import msgspec
 from meilisearch_python_sdk import AsyncClient
 from meilisearch_python_sdk.errors import MeilisearchApiError, MeilisearchError
-from meilisearch_python_sdk.models.settings import MeilisearchSettings
+from meilisearch_python_sdk.models.settings import Faceting, MeilisearchSettings
 from meilisearch_python_sdk.models.task import TaskInfo
 
 from rollbook.service.store.calls import observed
@@ -19,9 +19,11 @@ STORE = "Meilisearch"
 MAX_HITS = 1000
 
 _ENTRIES_A_READ = 10_000
+_SESSIONS_COUNTED = 100_000
 _SETTINGS = MeilisearchSettings(
     searchable_attributes=["text"],
-    filterable_attributes=["session", "chunk"],
+    filterable_attributes=["session", "chunk", "topic"],
+    faceting=Faceting(max_values_per_facet=_SESSIONS_COUNTED),
     # Code is full of these, and by default some of them join the words on either side.
     separator_tokens=list("<>=`|$+^~"),
     ranking_rules=["words", "typo", "proximity", "attribute", "exactness", "time:desc"],
@@ -43,6 +45,7 @@ class Passage(Place, frozen=True, kw_only=True):
     """One entry's text, as it is indexed."""
 
     chunk: str  # A digest of the chunk's id.
+    topic: str
     text: str
 
 
@@ -55,8 +58,14 @@ class Match(Place, frozen=True, kw_only=True):
     formatted: _Formatted = msgspec.field(name="_formatted")
 
 
-class _Answer(msgspec.Struct):
+class Answer(msgspec.Struct):
     hits: list[Match]
+    facets: dict[str, dict[str, int]] = msgspec.field(name="facetDistribution", default_factory=dict)
+
+    @property
+    def sessions(self) -> Collection[str]:
+        """If they were asked for: all that have a match, however far down."""
+        return self.facets.get("session", {}).keys()
 
 
 class Entry(msgspec.Struct):
@@ -136,8 +145,16 @@ class Index:
                 return found
 
     async def search(
-        self, query: str, *, sessions: Collection[str], exclude: bool, limit: int, marks: tuple[str, str]
-    ) -> list[Match]:
+        self,
+        query: str,
+        *,
+        sessions: Collection[str],
+        exclude: bool,
+        limit: int,
+        marks: tuple[str, str],
+        topic: str | None = None,
+        with_sessions: bool = False,
+    ) -> Answer:
         """Search within `sessions`, or with `exclude` in all but them."""
         body: dict[str, Any] = {
             "q": query,
@@ -151,14 +168,16 @@ class Index:
             "highlightPreTag": marks[0],
             "highlightPostTag": marks[1],
         }
+        conditions = [_among("topic", [topic])] if topic else []
         if sessions or not exclude:
-            body["filter"] = ("NOT " if exclude else "") + _among("session", sessions)
+            conditions.append(("NOT " if exclude else "") + _among("session", sessions))
+        body |= {"filter": conditions} | ({"facets": ["session"]} if with_sessions else {})
         with observed(STORE, "search"), _translated():
             # The SDK's own search() sends fields that Meilisearch 1.5 rejects.
             answer = await self._client.http_client.post(f"/indexes/{self._index.uid}/search", json=body)
             if answer.status_code == 404:
-                return []
-            return msgspec.json.decode(answer.raise_for_status().content, type=_Answer).hits
+                return Answer([])
+            return msgspec.json.decode(answer.raise_for_status().content, type=Answer)
 
     async def _finish(self, task: TaskInfo) -> None:
         delay = 0.02
@@ -172,7 +191,7 @@ class Index:
 
 
 def _among(field: str, digests: Collection[str]) -> str:
-    """Only digests ever reach a filter."""
+    """Only digests and words of our own ever reach a filter."""
     if not all(digest.isalnum() for digest in digests):
         raise ValueError("A search filter takes only digests.")
     return f"{field} IN [{','.join(digests)}]"

@@ -22,6 +22,20 @@ class Mirror:
         self._since = "0"
         self._current_as_of = float("-inf")
         self._reading: asyncio.Task[None] | None = None
+        self._following: asyncio.Task[None] | None = None
+
+    async def follow(self, seconds: float) -> None:
+        """Waits for a change and takes it in. Callers share one wait, which ends after `seconds`."""
+        if self._following is None or self._following.done():
+            self._following = asyncio.create_task(self._follow(seconds))
+            # Its callers may all have left by the time that it fails.
+            self._following.add_done_callback(lambda task: task.cancelled() or task.exception())
+        await asyncio.shield(self._following)
+
+    async def _follow(self, seconds: float) -> None:
+        changes = await self._database.changes(self._since, limit=1, wait=seconds, selector=self._selector)
+        if changes.results:
+            await self.refresh()
 
     async def refresh(self, *, max_age: float = 0) -> None:
         """Returns once the copy has every change older than `max_age`. Callers share one read."""

@@ -41,11 +41,21 @@ class TeamBook:
         return max(periods) if periods and all(periods) else None
 
     @property
+    def figures_by_person(self) -> bool:
+        return bool(self._settings) and all(settings.figures_by_person for settings in self._settings)
+
+    @property
     def changed_at(self) -> datetime:
         return max((settings.at for settings in self._settings), default=now())
 
     async def change_settings(
-        self, origin: Origin, *, visibility: str, suggested: list[str], retention_days: int | None
+        self,
+        origin: Origin,
+        *,
+        visibility: str,
+        suggested: list[str],
+        retention_days: int | None,
+        figures_by_person: bool = False,
     ) -> None:
         settings = TeamSettings(
             id=new_id(f"{TEAM_PREFIX}settings", origin),
@@ -53,6 +63,7 @@ class TeamBook:
             visibility=visibility,
             suggested=tuple(suggested),
             retention_days=retention_days,
+            figures_by_person=figures_by_person,
             replaces=tuple(old.id for old in self._settings),
         )
         await self._database.add([settings])

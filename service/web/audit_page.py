@@ -7,7 +7,7 @@ from rollbook.auth.administration import auditlog, teams
 from rollbook.auth.errors import Invalid
 from rollbook.service.api.auditindex import AuditIndex
 from rollbook.service.api.parameters import ThisCaller, ThisNode
-from rollbook.service.web.finding import chosen_filters, typed_filters
+from rollbook.service.web.choices import chosen_filters, typed_filters
 from rollbook.service.web.forms import Posted
 from rollbook.service.web.rendering import Pages
 

@@ -1,89 +1,129 @@
-"""The pages that find sessions: the list and search."""
+"""The pages that look across sessions: search, its suggestions, exact search, and one speaker's turns."""
 
-from collections.abc import Awaitable, Callable
 from contextlib import suppress
-from datetime import UTC, tzinfo
-from typing import Any, TypeVar
-from zoneinfo import ZoneInfo
+from typing import get_args
 
 import msgspec
-from litestar import Request, Response, get
+from litestar import Response, get
 from litestar.params import FromQuery
 
 from rollbook.auth.errors import Invalid
+from rollbook.auth.gate import Caller
+from rollbook.service.api.node import Node
 from rollbook.service.api.parameters import ThisCaller, ThisNode
-from rollbook.service.api.problems import problem_of
-from rollbook.service.history.catalog import Filters
-from rollbook.service.record.dates import DateError, parse_moment
+from rollbook.service.history.filters import Filters, searched_facts, words_of
+from rollbook.service.history.patterns import Pattern
+from rollbook.service.history.search import MAX_QUERY_LENGTH
+from rollbook.service.record.views import Session, Speaker, Topic
 from rollbook.service.store.errors import StoreUnavailable
+from rollbook.service.web.answering import answer
+from rollbook.service.web.choices import Asked, Choices
+from rollbook.service.web.forms import chosen
 from rollbook.service.web.rendering import Pages
 
-AnyFilters = TypeVar("AnyFilters")
+# The script goes on with an exact search for this long, or until it has this many hits.
+SCAN_BUDGET_SECONDS, SCAN_HITS = 30, 50
 
-_FIELDS = ("project", "channel", "user", "host", "agent", "team", "status", "since", "until", "zone")
-
-
-@get(["/", "/sessions"])
-async def sessions_page(
-    node: ThisNode, caller: ThisCaller, request: Request[Any, Any, Any], cursor: FromQuery[str | None] = None
-) -> Response[str]:
-    async def find(filters: Filters, team: str | None) -> object:
-        return await node.history.sessions(caller, team=team, filters=filters, cursor=cursor)
-
-    return await _answer(Pages(node, caller), "sessions.html", request, find, cursor=cursor)
+_SESSIONS_SHOWN, _HITS_SUGGESTED = 3, 5
 
 
 @get("/search")
 async def search_page(
     node: ThisNode,
     caller: ThisCaller,
-    request: Request[Any, Any, Any],
+    request: Asked,
     q: FromQuery[str] = "",
+    mode: FromQuery[str] = "",
     cursor: FromQuery[str | None] = None,
 ) -> Response[str]:
-    async def find(filters: Filters, team: str | None) -> object:
-        return q.strip() and await node.history.search(caller, q, team=team, filters=filters, cursor=cursor)
+    pages = Pages(node, caller)
+    if mode and chosen(mode, "mode", ["exact"]):
+        return await _exact_page(node, caller, request, q, cursor)
+    choices, q = Choices.of(request, pages.links, "search", options=("q", "topic")), q.strip()
+    typed = choices.options.get("topic")
+    topic: Topic | None = chosen(typed, "topic", get_args(Topic)) if typed else None
 
-    return await _answer(Pages(node, caller), "search.html", request, find, q=q.strip(), cursor=cursor)
+    async def find(filters: Filters) -> object:
+        return q and await node.history.search(
+            caller, q, team=choices.team, filters=filters, cursor=cursor, topic=topic, facets=True
+        )
 
-
-async def _answer(
-    pages: Pages,
-    template: str,
-    request: Request[Any, Any, Any],
-    find: Callable[[Filters, str | None], Awaitable[object]],
-    **values: object,
-) -> Response[str]:
-    """A failure is shown under the form, which keeps what was typed."""
-    chosen = chosen_filters(request, _FIELDS)
-    try:
-        found, status, problem = await find(typed_filters(chosen, Filters), chosen.get("team")), 200, ""
-    except (Invalid, StoreUnavailable) as error:
-        found, status, problem = None, problem_of(error).status, str(error)
-    return await pages.render_in_thread(
-        template, status, chosen=chosen, found=found, problem=problem, **values
+    named = [] if cursor or topic else await _sessions_named(node, caller, choices, q)
+    return await answer(
+        pages, "search.html", choices, find, q=q, cursor=cursor, named=named, topics=get_args(Topic)
     )
 
 
-def chosen_filters(request: Request[Any, Any, Any], names: tuple[str, ...]) -> dict[str, str]:
-    return {name: value for name in names if (value := request.query_params.get(name, "").strip())}
-
-
-def typed_filters(chosen: dict[str, str], kind: type[AnyFilters]) -> AnyFilters:
-    zone = _zone(chosen.get("zone", ""))
+@get("/search/suggestions")
+async def suggestions(node: ThisNode, caller: ThisCaller, request: Asked, q: FromQuery[str]) -> Response[str]:
+    """For the box at the top of each page."""
+    pages = Pages(node, caller)
+    choices = Choices.of(request, pages.links, "search", options=("q",))
     try:
-        moments = {
-            name: parse_moment(chosen[name], zone=zone, end_of_day=name == "until")
-            for name in ("since", "until")
-            if name in chosen
-        }
-        return msgspec.convert(chosen | moments, kind)
-    except (DateError, msgspec.ValidationError) as error:
-        raise Invalid(f"A filter is wrong: {error}") from None
+        found, problem = await node.history.search(caller, q, limit=_HITS_SUGGESTED), ""
+    except (Invalid, StoreUnavailable) as error:
+        found, problem = None, str(error)
+    named = await _sessions_named(node, caller, choices, q)
+    return pages.render("suggestions.html", choices=choices, q=q, found=found, problem=problem, named=named)
 
 
-def _zone(name: str) -> tzinfo:
-    """A browser may know a zone that this machine does not."""
-    with suppress(KeyError, ValueError, OSError):
-        return ZoneInfo(name)
-    return UTC
+@get("/turns")
+async def turns_page(
+    node: ThisNode,
+    caller: ThisCaller,
+    request: Asked,
+    speaker: FromQuery[Speaker] = "person",
+    cursor: FromQuery[str | None] = None,
+) -> Response[str]:
+    pages = Pages(node, caller)
+    choices = Choices.of(request, pages.links, "turns", options=("speaker",))
+
+    async def find(filters: Filters) -> object:
+        return await node.history.turns(caller, speaker, team=choices.team, filters=filters, cursor=cursor)
+
+    return await answer(pages, "turns.html", choices, find, speaker=speaker, cursor=cursor)
+
+
+async def _exact_page(
+    node: Node, caller: Caller, request: Asked, q: str, cursor: str | None
+) -> Response[str]:
+    pages = Pages(node, caller)
+    choices = Choices.of(request, pages.links, "search", options=("mode", "regex", "case"))
+    choices.options["q"] = q  # Its spaces count.
+
+    async def find(filters: Filters) -> object:
+        if not q:
+            return None
+        pattern = Pattern(
+            q, literal="regex" not in choices.options, ignore_case="case" not in choices.options
+        )
+        return await node.history.grep(
+            caller, pattern, team=choices.team, filters=filters, limit=SCAN_HITS, cursor=cursor
+        )
+
+    return await answer(
+        pages, "exact.html", choices, find, q=q, cursor=cursor, budget=SCAN_BUDGET_SECONDS, most=SCAN_HITS
+    )
+
+
+async def _sessions_named(
+    node: Node, caller: Caller, choices: Choices, q: str
+) -> list[tuple[Session, list[str]]]:
+    """Those whose own facts hold the words, each with the facts that do. They need no search index."""
+    words = words_of(q[:MAX_QUERY_LENGTH])
+    with suppress(Invalid):  # The search itself says what is wrong.
+        filters = msgspec.structs.replace(choices.filters(), words=q[:MAX_QUERY_LENGTH])
+        if words and not filters.session:
+            found = await node.history.sessions(
+                caller, team=choices.team, filters=filters, limit=_SESSIONS_SHOWN
+            )
+            return [(session, _facts_with(words, session)) for session in found.sessions]
+    return []
+
+
+def _facts_with(words: list[str], session: Session) -> list[str]:
+    facts = searched_facts(session, session.user)
+    return [name for name, text in facts.items() if any(word in text.casefold() for word in words)]
+
+
+ROUTES = [search_page, suggestions, turns_page]

@@ -1,13 +1,17 @@
 """Every address in a page comes from here, so the UI also works under a proxy's path prefix."""
 
+from hashlib import sha256
+from pathlib import Path
 from urllib.parse import quote, urlencode, urlsplit
 
-from rollbook.service.record.files import MAIN
-from rollbook.service.record.views import Hit, PlacedEntry
+from rollbook.service.record.entries import BACKSTAGE
+from rollbook.service.record.files import MAIN, is_transcript
+from rollbook.service.record.views import Hit
 
-
-def cursor_of(entry: PlacedEntry) -> str:
-    return f"{entry.stream}:{entry.line}"
+STATIC_FILES = {path.name: path for path in sorted(Path(__file__).with_name("static").iterdir())}
+# In the address of each static file, so that a browser never keeps one across an upgrade.
+_EDITION = sha256(b"".join(path.read_bytes() for path in STATIC_FILES.values())).hexdigest()[:12]
+_LONGEST_MARK = 100
 
 
 def anchor_of(cursor: str) -> str:
@@ -24,18 +28,37 @@ class Links:
         given = {name: value for name, value in query.items() if value or str(value) == "0"}
         return f"{self._prefix}/{path}" + (f"?{urlencode(given, safe=':')}" if given else "")
 
-    def session(self, key: str, file: str = MAIN, *, backstage: bool = False, **query: object) -> str:
-        return self.to("sessions", key, file=file != MAIN and file, **query, backstage=backstage and "true")
+    def static(self, name: str) -> str:
+        return self.to("static", _EDITION, name)
+
+    def session(
+        self, key: str, file: str = MAIN, *parts: str, backstage: bool = False, **query: object
+    ) -> str:
+        return self.to(
+            "sessions", key, *parts, file=file != MAIN and file, **query, backstage=backstage and "true"
+        )
 
     def line(self, key: str, file: str, cursor: str) -> str:
-        return self.to("sessions", key, "line", file=file != MAIN and file, at=cursor)
+        return self.session(key, file, "line", at=cursor)
 
-    def entry(self, key: str, file: str, cursor: str, *, backstage: bool = False) -> str:
+    def entry(self, key: str, file: str, cursor: str, *, backstage: bool = False, **query: object) -> str:
         """Opens the page that holds a line, scrolled to it."""
-        return f"{self.session(key, file, at=cursor, backstage=backstage)}#{anchor_of(cursor)}"
+        return f"{self.session(key, file, at=cursor, backstage=backstage, **query)}#{anchor_of(cursor)}"
 
     def hit(self, hit: Hit) -> str:
-        return self.entry(hit.key, hit.file, hit.cursor) if hit.cursor else self.session(hit.key)
+        """With the words that matched marked."""
+        if not hit.cursor:
+            return self.session(hit.key)
+        if not is_transcript(hit.file):
+            return self.line(hit.key, hit.file, hit.cursor)
+        matched = (
+            hit.snippet[start:end].replace('"', '" "')[:_LONGEST_MARK] for start, end in hit.highlights
+        )
+        words = " ".join(f'"{text}"' for text in dict.fromkeys(matched))
+        return self.entry(hit.key, hit.file, hit.cursor, backstage=hit.kind in BACKSTAGE, q=words)
+
+    def api(self, key: str, part: str, **query: object) -> str:
+        return self.to("api", "v1", "sessions", key, part, **query)
 
     def raw(self, key: str, file: str, **query: object) -> str:
-        return self.to("api", "v1", "sessions", key, "raw", file=file, **query)
+        return self.api(key, "raw", file=file, **query)

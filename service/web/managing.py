@@ -1,7 +1,6 @@
 """The pages under Settings: a person's own, and those for teams, users, tokens and the audit log."""
 
 from rollbook.service.web import account_page, audit_page, team_pages, token_pages, user_pages
-from rollbook.service.web.session import set_visibility
 
 ROUTES = [
     *account_page.ROUTES,
@@ -9,5 +8,4 @@ ROUTES = [
     *user_pages.ROUTES,
     *token_pages.ROUTES,
     *audit_page.ROUTES,
-    set_visibility,
 ]

@@ -1,4 +1,4 @@
-"""The only two ways in which recorded text becomes HTML: as text with chips for masks, or as Markdown."""
+"""The only ways in which recorded text becomes HTML: with chips for masks, as code, or as Markdown."""
 
 import re
 from collections.abc import Sequence
@@ -11,6 +11,7 @@ from markupsafe import Markup, escape
 
 from rollbook.service.masking.secrets import MASK
 from rollbook.service.record.text import plain
+from rollbook.service.web import highlighting
 
 _MASK = re.compile(MASK.pattern.decode())
 _SCHEMES = {"http", "https", "mailto"}
@@ -20,22 +21,54 @@ _SANITISER_OPTIONS: dict[str, Any] = {
         *("h3", "h4", "h5", "h6", "ul", "ol", "li", "table", "thead", "tbody", "tr", "th", "td"),
     },
     "attributes": {"a": {"href"}, "ol": {"start"}},
-    "allowed_classes": {"span": {"mask"}},
+    "allowed_classes": {"span": {"mask", *highlighting.CLASSES}},
+    # A wide table scrolls, which a keyboard must be able to do too.
+    "set_tag_attribute_values": {"table": {"tabindex": "0"}},
     "url_schemes": _SCHEMES,
     "link_rel": "noopener noreferrer nofollow",
 }
 
 
 def with_chips(text: str) -> Markup:
-    return Markup(_MASK.sub(r'<span class="mask">\g<0></span>', str(escape(plain(text)))))
+    return Markup(_chipped(plain(text)))
+
+
+def code_lines(text: str, language: str) -> list[Markup]:
+    text = plain(text)
+    # A lexer would take a mask apart, so it sees a word of the same length.
+    runs = highlighting.runs(_MASK.sub(lambda mask: "x" * len(mask[0]), text), language)
+    masks = {mask.start(): mask.end() for mask in _MASK.finditer(text)}
+    lines: list[list[str]] = [[]]
+    start = end = 0
+    for colour, run in runs:
+        end += len(run)
+        stop = max([end, start, *(last for first, last in masks.items() if first < end < last)])
+        for number, piece in enumerate(text[start:stop].split("\n")):
+            lines += [[]] * bool(number)
+            html = _chipped(piece)
+            lines[-1].append(f'<span class="{colour}">{html}</span>' if colour and piece else html)
+        start = stop
+    return [Markup("".join(pieces)) for pieces in lines]
+
+
+def code(text: str, language: str) -> Markup:
+    return Markup("\n").join(code_lines(text, language))
+
+
+def parse_markdown(text: str) -> list[Token]:
+    return _PARSER.parse(plain(text))
 
 
 def markdown(text: str) -> Markup:
-    tokens = _PARSER.parse(plain(text))
+    tokens = parse_markdown(text)
     for token in tokens:
         if token.type in ("heading_open", "heading_close"):  # The page keeps the first two levels.
             token.tag = f"h{min(int(token.tag[1]) + 2, 6)}"
     return Markup(nh3.clean(_PARSER.renderer.render(tokens, _PARSER.options, {}), **_SANITISER_OPTIONS))
+
+
+def _chipped(text: str) -> str:
+    return _MASK.sub(r'<span class="mask">\g<0></span>', str(escape(text)))
 
 
 class _Parser(MarkdownIt):
@@ -53,9 +86,14 @@ def _render_text_in(frame: str) -> Any:
     return render
 
 
+def _render_fence(renderer: object, tokens: Sequence[Token], index: int, *options: object) -> str:
+    language = next(iter(tokens[index].info.split()), "")
+    return f"<pre><code>{code(tokens[index].content, language)}</code></pre>"
+
+
 # With no image rule, an image is a link to it. With no reference rule, no line is hidden as a definition.
 _PARSER = _Parser("js-default", {"html": False, "breaks": True}).disable(["image", "reference"])
 _PARSER.add_render_rule("text", _render_text_in("{}"))
 _PARSER.add_render_rule("code_inline", _render_text_in("<code>{}</code>"))
 _PARSER.add_render_rule("code_block", _render_text_in("<pre><code>{}</code></pre>"))
-_PARSER.add_render_rule("fence", _render_text_in("<pre><code>{}</code></pre>"))
+_PARSER.add_render_rule("fence", _render_fence)

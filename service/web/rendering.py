@@ -1,8 +1,7 @@
 """Turns a template into a response."""
 
 import asyncio
-from datetime import UTC, datetime
-from hashlib import sha256
+from datetime import UTC, datetime, tzinfo
 from pathlib import Path
 from typing import Any, get_args
 
@@ -11,15 +10,19 @@ from litestar import MediaType, Response
 from markupsafe import Markup
 
 from rollbook.auth.gate import Caller, is_node_admin
+from rollbook.auth.origin import now
 from rollbook.service.api.node import Node
+from rollbook.service.api.routes.account import VERSION
 from rollbook.service.record import conversation, phrases, sharing_phrases
+from rollbook.service.record.entries import PICTURE_TYPES
 from rollbook.service.record.text import plain
-from rollbook.service.record.views import Status
-from rollbook.service.web.links import Links, cursor_of
-from rollbook.service.web.markup import markdown, with_chips
+from rollbook.service.record.views import MAX_TITLE_LENGTH, Status
+from rollbook.service.web.choices import LABELS
+from rollbook.service.web.diffs import diff
+from rollbook.service.web.links import Links
+from rollbook.service.web.markup import code, markdown, with_chips
 from rollbook.service.web.tabs import tabs_over
 
-STATIC_FILES = {path.name: path for path in sorted(Path(__file__).with_name("static").iterdir())}
 EXCERPT_LENGTH = 500_000  # Characters of one text that a page shows.
 
 
@@ -32,7 +35,11 @@ def _in_utc(moment: datetime) -> str:
     return f"{moment.astimezone(UTC):%Y-%m-%d %H:%M} UTC"
 
 
-_TEMPLATES = Environment(
+def _local(moment: datetime, clock: tzinfo, form: str = "%H:%M") -> str:
+    return format(moment.astimezone(clock), form)
+
+
+TEMPLATES = Environment(
     loader=FileSystemLoader(Path(__file__).with_name("templates")),
     autoescape=True,
     finalize=_finalize,
@@ -40,16 +47,19 @@ _TEMPLATES = Environment(
     trim_blocks=True,
     lstrip_blocks=True,
 )
-_TEMPLATES.filters.update(markdown=markdown, with_chips=with_chips, in_utc=_in_utc)
-_TEMPLATES.globals.update(
-    # In the address of each static file, so that a browser never keeps one across an upgrade.
-    assets=sha256(b"".join(path.read_bytes() for path in STATIC_FILES.values())).hexdigest()[:12],
+TEMPLATES.filters.update(markdown=markdown, with_chips=with_chips, code=code, in_utc=_in_utc, local=_local)
+TEMPLATES.globals.update(
     conversation=conversation,
-    cursor_of=cursor_of,
+    diff=diff,
     excerpt_length=EXCERPT_LENGTH,
+    now=now,
     phrases=phrases,
+    picture_types=PICTURE_TYPES,
     sharing_phrases=sharing_phrases,
     statuses=get_args(Status),
+    filter_labels=LABELS,
+    longest_title=MAX_TITLE_LENGTH,
+    version=VERSION,
 )
 
 
@@ -57,12 +67,15 @@ class Pages:
     def __init__(self, node: Node, caller: Caller | None = None) -> None:
         self.links = Links(node.settings.base_url)
         self._caller = caller
+        self._settings = node.settings
 
     def render(self, template: str, status: int = 200, /, **values: Any) -> Response[str]:
         caller = self._caller
-        html = _TEMPLATES.get_template(template).render(
+        html = TEMPLATES.get_template(template).render(
             template=template,
             links=self.links,
+            settings_links=self._settings.links,
+            base_url=self._settings.base_url,
             reader=caller and caller.name,
             reader_is_node_admin=caller and is_node_admin(caller),
             settings_tabs=tabs_over(template, caller),

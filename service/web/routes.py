@@ -10,10 +10,24 @@ from litestar.response import File
 
 from rollbook.service.api.middleware import PUBLIC
 from rollbook.service.api.problems import answer_problem, headers_of, problem_of
-from rollbook.service.web import devices, inviting, managing, passwords, signing_in
-from rollbook.service.web.finding import search_page, sessions_page
-from rollbook.service.web.rendering import STATIC_FILES, Pages
-from rollbook.service.web.session import line_page, session_page
+from rollbook.service.web import (
+    about,
+    analytics,
+    devices,
+    exporting,
+    finding,
+    inviting,
+    lines,
+    managing,
+    overview,
+    owning,
+    passwords,
+    session,
+    signing_in,
+)
+from rollbook.service.web.links import STATIC_FILES
+from rollbook.service.web.listing import sessions_page
+from rollbook.service.web.rendering import Pages
 
 _STATIC_LIFETIME_SECONDS = 86400
 
@@ -23,9 +37,14 @@ def web_router() -> Router:
         "/",
         route_handlers=[
             sessions_page,
-            search_page,
-            session_page,
-            line_page,
+            *finding.ROUTES,
+            *session.ROUTES,
+            *lines.ROUTES,
+            *owning.ROUTES,
+            *exporting.ROUTES,
+            *analytics.ROUTES,
+            *overview.ROUTES,
+            *about.ROUTES,
             *signing_in.ROUTES,
             *passwords.ROUTES,
             *inviting.ROUTES,
@@ -39,7 +58,11 @@ def web_router() -> Router:
     )
 
 
-@get("/static/{name:str}", opt=PUBLIC, cache_control=CacheControlHeader(max_age=_STATIC_LIFETIME_SECONDS))
+@get(
+    ["/static/{name:str}", "/static/{edition:str}/{name:str}"],
+    opt=PUBLIC,
+    cache_control=CacheControlHeader(max_age=_STATIC_LIFETIME_SECONDS),
+)
 async def static_file(name: FromPath[str]) -> File:
     if name not in STATIC_FILES:
         raise NotFoundException

@@ -1,26 +1,27 @@
-"""The pages of one session: its conversation or a side file, and a single line in full."""
+"""A session's page, and the parts of it that the script loads: more steps, and the outline."""
 
 from collections import Counter
-from collections.abc import AsyncIterator, Callable
+from collections.abc import Callable
+from contextlib import aclosing
 
-from litestar import Response, get, post
+from litestar import Response, get
 from litestar.params import FromPath, FromQuery
 
 from rollbook.auth.documents import Scope
 from rollbook.auth.errors import NotFound
+from rollbook.auth.gate import Action, Caller, allowed
+from rollbook.service.api.node import Node
 from rollbook.service.api.parameters import ThisCaller, ThisNode
-from rollbook.service.record.conversation import steps
-from rollbook.service.record.entries import BACKSTAGE
+from rollbook.service.history.filters import words_of
+from rollbook.service.history.transcripts import Transcript
 from rollbook.service.record.files import MAIN, is_transcript
-from rollbook.service.record.sharing_phrases import LEVELS
-from rollbook.service.record.views import EntryPage, PlacedEntry
-from rollbook.service.web.forms import Form, Posted, go_to
-from rollbook.service.web.links import anchor_of, cursor_of
-from rollbook.service.web.rendering import EXCERPT_LENGTH, Pages
-from rollbook.service.web.window import LINES, Place, read_window
+from rollbook.service.record.views import EntryPage, File, PlacedEntry, SessionDetail, Speaker
+from rollbook.service.web.lines import beginning
+from rollbook.service.web.links import anchor_of
+from rollbook.service.web.rendering import Pages
+from rollbook.service.web.window import Place, Windows
 
-# Enough for more characters than a page shows, so that the page notices what it leaves out.
-_EXCERPT_BYTES = 4 * (EXCERPT_LENGTH + 1)
+END = "end"
 
 
 @get("/sessions/{ref:str}")
@@ -31,86 +32,120 @@ async def session_page(
     file: FromQuery[str] = MAIN,
     start: FromQuery[str | None] = None,
     at: FromQuery[str | None] = None,
+    before: FromQuery[str | None] = None,
     backstage: FromQuery[bool] = False,
+    speaker: FromQuery[Speaker | None] = None,
+    q: FromQuery[str] = "",
     done: FromQuery[str] = "",
 ) -> Response[str]:
-    """`start` is the page's first line; `at` asks for whichever page holds a line."""
-    session = await node.history.session(caller, ref)
-    shown = next((each for each in session.files if each.name == file), None)
-    if shown is None and file != MAIN:
-        raise NotFound("This session has no such file.")
-
-    async def read(cursor: str) -> EntryPage:
-        return await node.history.entries(
-            caller, session.key, file=file, cursor=cursor, limit=LINES, backstage=backstage
-        )
-
+    """A page begins at `start`, holds the line `at`, or ends `before` one. `q` finds and marks words."""
+    session, shown, transcript = await _open(node, caller, ref, file)
     window, content = None, ""
     if shown and is_transcript(file):
-        place = Place.parse(at).page_start if at else Place.parse(start) if start else None
-        window = await read_window(shown, place, read)
+        windows = _windows(transcript, session, shown, backstage, speaker)
+        if q and not (at or start or before):
+            at = await _first_with(words_of(q), transcript, file)
+        if at == END or before:
+            window = await windows.ending(Place.parse(before) if before else None)
+        elif at:
+            window = await windows.around(Place.parse(at))
+        else:
+            window = await windows.starting(Place.parse(start) if start else None)
     elif shown:
-        content = await _beginning(await node.history.raw(caller, session.key, file=file))
+        content = await beginning(await transcript.raw(file=file, stream=None, line=None))
+    is_own = session.origin.user == caller.origin.user and Scope.WRITE in caller.scopes
     return await Pages(node, caller).render_in_thread(
         "session.html",
         session=session,
         file=shown,
         window=window,
         content=content,
-        backstage=backstage,
-        anchor=_unique_anchors(),
-        may_share=session.origin.user == caller.origin.user and Scope.WRITE in caller.scopes,
+        shown={"backstage": backstage, "speaker": speaker},
+        anchor=unique_anchors(),
+        q=q,
+        is_own=is_own,
+        may_forget=is_own or allowed(caller, team=session.team, action=Action.MANAGE),
         done=done,
     )
 
 
-@post("/sessions/{ref:str}/visibility", status_code=303)
-async def set_visibility(
-    request: Posted, node: ThisNode, caller: ThisCaller, ref: FromPath[str]
+@get("/sessions/{ref:str}/steps")
+async def steps_part(
+    node: ThisNode,
+    caller: ThisCaller,
+    ref: FromPath[str],
+    file: FromQuery[str] = MAIN,
+    start: FromQuery[str | None] = None,
+    backstage: FromQuery[bool] = False,
+    speaker: FromQuery[Speaker | None] = None,
 ) -> Response[str]:
-    level = (await Form.of(request)).choice("visibility", LEVELS)
-    session = await node.history.set_visibility(caller, ref, level)
-    return go_to(Pages(node).links.session(session.key, done="visibility"))
-
-
-@get("/sessions/{ref:str}/line")
-async def line_page(
-    node: ThisNode, caller: ThisCaller, ref: FromPath[str], at: FromQuery[str], file: FromQuery[str] = MAIN
-) -> Response[str]:
-    session = await node.history.session(caller, ref)
-    place = Place.parse(at)
-    raw = await node.history.raw(caller, session.key, file=file, stream=place.stream, line=place.line)
-    page = await node.history.entries(
-        caller, session.key, file=file, cursor=at, limit=1, backstage=True, whole=True
-    )
-    entries = [entry for entry in page.entries if (entry.stream, entry.line) == place]
+    """What a live page lacks, or a subagent's steps to go under its call."""
+    session, shown, transcript = await _open(node, caller, ref, file)
+    if shown is None or not is_transcript(file):
+        raise NotFound("This session has no such transcript.")
+    windows = _windows(transcript, session, shown, backstage, speaker)
     return await Pages(node, caller).render_in_thread(
-        "line.html",
+        "more_steps.html",
         session=session,
-        file=file,
-        place=place,
-        steps=steps(entries, session.files),
-        backstage=all(entry.kind in BACKSTAGE for entry in entries),
-        content=await _beginning(raw),
+        file=shown,
+        window=await windows.starting(Place.parse(start) if start else None),
+        shown={"backstage": backstage, "speaker": speaker},
+        anchor=unique_anchors(),
     )
 
 
-async def _beginning(pieces: AsyncIterator[bytes]) -> str:
-    data = b""
-    async for piece in pieces:
-        data += piece[: _EXCERPT_BYTES - len(data)]
-        if len(data) == _EXCERPT_BYTES:
-            break
-    return data.decode(errors="replace")
+@get("/sessions/{ref:str}/outline")
+async def outline_page(
+    node: ThisNode, caller: ThisCaller, ref: FromPath[str], file: FromQuery[str] = MAIN
+) -> Response[str]:
+    """Apart from the session's page, as it reads the whole session."""
+    session = await node.history.session(caller, ref)
+    outline = await node.history.outline(caller, session.key, team=session.team, file=file)
+    return await Pages(node, caller).render_in_thread(
+        "outline.html", session=session, file=file, outline=outline
+    )
 
 
-def _unique_anchors() -> Callable[[PlacedEntry], str]:
+def unique_anchors() -> Callable[[PlacedEntry], str]:
     """A line's first entry has the line's anchor; any others are numbered."""
     uses: Counter[str] = Counter()
 
     def anchor(entry: PlacedEntry) -> str:
-        name = anchor_of(cursor_of(entry))
+        name = anchor_of(entry.cursor)
         uses[name] += 1
         return name if uses[name] == 1 else f"{name}-{uses[name]}"
 
     return anchor
+
+
+async def _open(
+    node: Node, caller: Caller, ref: str, file: str
+) -> tuple[SessionDetail, File | None, Transcript]:
+    session, transcript = await node.history.open(caller, ref)
+    shown = next((each for each in session.files if each.name == file), None)
+    if shown is None and file != MAIN:
+        raise NotFound("This session has no such file.")
+    return session, shown, transcript
+
+
+def _windows(
+    transcript: Transcript, session: SessionDetail, file: File, backstage: bool, speaker: Speaker | None
+) -> Windows:
+    async def read(cursor: str, lines: int) -> EntryPage:
+        return await transcript.page(
+            file=file.name, cursor=cursor, limit=lines, backstage=backstage, speaker=speaker
+        )
+
+    return Windows(file, session.files, read, sparse=speaker == "person")
+
+
+async def _first_with(words: list[str], transcript: Transcript, file: str) -> str | None:
+    async with aclosing(transcript.walk(file)) as entries:
+        async for entry in entries:
+            text = entry.text.casefold()
+            if all(word in text for word in words):
+                return entry.cursor
+    return None
+
+
+ROUTES = [session_page, steps_part, outline_page]

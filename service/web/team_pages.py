@@ -52,6 +52,7 @@ async def change_settings(
             visibility=form.choice("visibility", LEVELS),
             suggested=form.text("suggested").replace(",", " ").split(),
             retention_days=form.days("retention"),
+            figures_by_person=bool(form.text("figures_by_person")),
         )
         warning = retention_warning(old.id, old.retention_days, change.retention_days)
         if warning and not form.confirmed:

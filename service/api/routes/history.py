@@ -3,24 +3,22 @@
 from typing import Annotated
 from urllib.parse import quote
 
-from litestar import get, put
+from litestar import Response, get, put
 from litestar.params import FromPath, FromQuery, JSONBody, QueryParameter
 from litestar.response import Stream
 
-from rollbook.service.api.parameters import ChosenFilters, Cursor, Name, Team, ThisCaller, ThisNode
+from rollbook.service.api.parameters import ChosenFilters, Cursor, Name, PageSize, Team, ThisCaller, ThisNode
 from rollbook.service.record.files import MAIN
 from rollbook.service.record.views import (
     EntryPage,
     EventList,
-    Grouping,
-    SearchResult,
+    Outline,
     SessionDetail,
     SessionList,
-    Stats,
+    Speaker,
+    TitleChange,
     VisibilityChange,
 )
-
-PageSize = Annotated[int, QueryParameter(ge=1, le=1000)]
 
 
 @get("/sessions", operation_id="list_sessions")
@@ -53,7 +51,15 @@ async def set_visibility(
     team: Team = None,
 ) -> SessionDetail:
     """For the session's owner."""
-    return await node.history.set_visibility(caller, ref, data.visibility, team=team)
+    return await node.owning.set_visibility(caller, ref, data.visibility, team=team)
+
+
+@put("/sessions/{ref:str}/title", operation_id="set_title")
+async def set_title(
+    node: ThisNode, caller: ThisCaller, ref: FromPath[str], data: JSONBody[TitleChange], team: Team = None
+) -> SessionDetail:
+    """For the session's owner. The title is masked like any other text."""
+    return await node.owning.rename(caller, ref, data.title, team=team)
 
 
 @get("/sessions/{ref:str}/entries", operation_id="list_entries")
@@ -67,11 +73,43 @@ async def list_entries(
     limit: PageSize = 200,
     backstage: FromQuery[bool] = False,
     whole: FromQuery[bool] = False,
+    speaker: FromQuery[Speaker | None] = None,
 ) -> EntryPage:
     """The entries of up to `limit` lines. `whole` gives full text in place of previews."""
     return await node.history.entries(
-        caller, ref, team=team, file=file, cursor=cursor, limit=limit, backstage=backstage, whole=whole
+        caller,
+        ref,
+        team=team,
+        file=file,
+        cursor=cursor,
+        limit=limit,
+        backstage=backstage,
+        whole=whole,
+        speaker=speaker,
     )
+
+
+@get("/sessions/{ref:str}/outline", operation_id="get_outline")
+async def get_outline(
+    node: ThisNode, caller: ThisCaller, ref: FromPath[str], team: Team = None, file: FromQuery[str] = MAIN
+) -> Outline:
+    """A session's prompts, and the files that it changed."""
+    return await node.history.outline(caller, ref, team=team, file=file)
+
+
+@get("/sessions/{ref:str}/image", operation_id="get_image", media_type="image/*")
+async def get_image(
+    node: ThisNode,
+    caller: ThisCaller,
+    ref: FromPath[str],
+    at: Annotated[str, QueryParameter(max_length=256, description="The line, as `STREAM:LINE`.")],
+    team: Team = None,
+    file: FromQuery[str] = MAIN,
+    number: Annotated[int, QueryParameter(ge=0, le=1000, description="Among the line's images.")] = 0,
+) -> Response[bytes]:
+    """An image in PNG, JPEG, GIF or WebP."""
+    media_type, data = await (await node.history.transcript(caller, ref, team)).image(file, at, number)
+    return Response(data, media_type=media_type)
 
 
 @get("/sessions/{ref:str}/raw", operation_id="get_raw", media_type="text/plain")
@@ -99,42 +137,14 @@ async def list_events(
     return await node.history.events(caller, ref, team=team, cursor=cursor)
 
 
-@get("/search", operation_id="search")
-async def search(
-    node: ThisNode,
-    caller: ThisCaller,
-    filters: ChosenFilters,
-    q: FromQuery[str],
-    team: Team = None,
-    limit: Annotated[int, QueryParameter(ge=1, le=100)] = 20,
-    cursor: Cursor = None,
-) -> SearchResult:
-    """Entries that hold all the words, best first. Double quotes make a phrase."""
-    return await node.history.search(caller, q, team=team, filters=filters, limit=limit, cursor=cursor)
-
-
-@get("/stats", operation_id="stats")
-async def stats(
-    node: ThisNode,
-    caller: ThisCaller,
-    filters: ChosenFilters,
-    team: Team = None,
-    by: FromQuery[Grouping | None] = None,
-    utc_offset: Annotated[
-        int, QueryParameter(ge=-1440, le=1440, description="Minutes; where days begin.")
-    ] = 0,
-) -> Stats:
-    """Totals, with each model response counted once."""
-    return await node.history.stats(caller, team=team, filters=filters, by=by, utc_offset=utc_offset)
-
-
 ROUTES = [
     list_sessions,
     get_session,
     set_visibility,
+    set_title,
     list_entries,
+    get_outline,
+    get_image,
     get_raw,
     list_events,
-    search,
-    stats,
 ]

@@ -93,6 +93,11 @@ def show_team(team: str, as_json: bool) -> None:
     metavar="N",
     help="Erase sessions that have been idle for this many days; 0 keeps everything.",
 )
+@click.option(
+    "--figures-by-person",
+    type=click.Choice(["on", "off"], case_sensitive=False),
+    help="Whether analytics show teammates each other's figures, by person and by machine.",
+)
 @click.option("--yes", is_flag=True, help="Do not ask before shortening retention.")
 def set_team(
     team: str,
@@ -100,13 +105,19 @@ def set_team(
     suggest: tuple[str, ...],
     no_suggestions: bool,
     retention_days: int | None,
+    figures_by_person: str | None,
     yes: bool,
 ) -> None:
     """Change a team's settings. Those that you leave out stay as they are."""
     if suggest and no_suggestions:
         raise click.UsageError("Give --suggest or --no-suggestions, not both.")
     suggested = suggest if suggest or no_suggestions else None
-    change = managing.given(visibility=visibility, suggested=suggested, retention_days=retention_days)
+    change = managing.given(
+        visibility=visibility,
+        suggested=suggested,
+        retention_days=retention_days,
+        figures_by_person=figures_by_person and figures_by_person == "on",
+    )
     if not change:
         raise click.UsageError("Give a setting to change. To see them, run: rollbook admin team show TEAM")
     api, path = Api.signed_in(), f"teams/{path_segment(team)}"
@@ -166,5 +177,8 @@ def _print_settings(settings: Json) -> None:
         "Visibility": f"{settings['visibility']}, for new sessions",
         "Suggested": " ".join(settings["suggested"]) or "no sharing rules",
         "Retention": sharing_phrases.retention(settings["retention_days"]),
+        "Figures": "by person, for the whole team"
+        if settings.get("figures_by_person")
+        else "by person, for that person alone",
     }
     terminal.write(*(click.style(f"{name:12}", dim=True) + terminal.one_line(v) for name, v in facts.items()))

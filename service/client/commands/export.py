@@ -4,16 +4,19 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from datetime import datetime
 from pathlib import Path
+from typing import get_args
 
 import click
 import msgspec
 
 from rollbook.service.client import terminal
 from rollbook.service.client.bundles.manifest import Choice
+from rollbook.service.client.commands.document import save_document
 from rollbook.service.record import ids
 from rollbook.service.record.bundles import Wish
 from rollbook.service.record.dates import DateError, parse_moment
 from rollbook.service.record.phrases import counted, size
+from rollbook.service.record.views import DocumentFormat
 
 _POSTPONED_NAMED = 10
 
@@ -32,6 +35,19 @@ _POSTPONED_NAMED = 10
     type=click.Path(dir_okay=False, path_type=Path),
     help="Write or extend a log of erasures, revocations and changes of visibility.",
 )
+@click.option(
+    "--format",
+    "form",
+    type=click.Choice(get_args(DocumentFormat), case_sensitive=False),
+    help="Write one session as a document.",
+)
+@click.option(
+    "-o",
+    "--output",
+    metavar="FILE",
+    type=click.Path(dir_okay=False, path_type=Path),
+    help="Write the document here instead of to stdout. A name in .md, .json or .html gives the format.",
+)
 @click.option("--team", metavar="TEAM", help="Only this team, and no identity.")
 @click.option("--since", metavar="WHEN", help="Only sessions that were active from this local time on.")
 @click.option("--until", metavar="WHEN", help="Only sessions that began by this local time.")
@@ -40,24 +56,31 @@ def export(
     sessions: tuple[str, ...],
     bundle: Path | None,
     erasures: Path | None,
+    form: str | None,
+    output: Path | None,
     team: str | None,
     since: str | None,
     until: str | None,
     as_json: bool,
 ) -> None:
-    """Export history as a bundle, which `rollbook import` reads.
+    """Export a session as a document, or history as a bundle that `rollbook import` reads.
 
-    With a node admin's token and no other choice, it is a backup of everything, identity included. Anyone
-    else gets the sessions that they can read. Run it again to add what has changed, or to finish it.
+    With a node admin's token and no other choice, a bundle is a backup of everything, identity included.
+    Anyone else gets the sessions that they can read. Run it again to add what has changed, or to finish it.
     """
-    if bool(bundle) == bool(erasures):
-        raise click.UsageError("Give either --bundle DIR or --erasures FILE.")
+    if bool(bundle) + bool(erasures) + bool(form or output) != 1:
+        raise click.UsageError("Give one of --bundle DIR, --erasures FILE, or --format with a SESSION.")
     typed = {"--team": team, "--since": since, "--until": until}
     if blank := [name for name, value in typed.items() if value is not None and not value.strip()]:
         # As from a script's unset variable, which must not widen the export.
         raise click.UsageError(f"{blank[0]} is empty.")
     team = team and team.strip().lower()
-    if erasures:
+    if form or output:
+        if len(sessions) != 1 or since or until or as_json:
+            raise click.UsageError("A document is of one SESSION, and takes no --since, --until or --json.")
+        with naming_files(output or Path("stdout")):
+            save_document(sessions[0], form, output, team)
+    elif erasures:
         if sessions or since or until:
             raise click.UsageError("A log of erasures is of the whole node, or of one --team.")
         _export_log(erasures, team, as_json)

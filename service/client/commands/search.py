@@ -1,5 +1,7 @@
 """`rollbook search`."""
 
+from typing import get_args
+
 import click
 import msgspec
 
@@ -8,7 +10,7 @@ from rollbook.service.client.commands import reading
 from rollbook.service.client.hits import print_hits
 from rollbook.service.client.http import Api
 from rollbook.service.record import phrases
-from rollbook.service.record.views import SearchResult
+from rollbook.service.record.views import SearchResult, Topic
 
 _PAGE_SIZE = 100
 
@@ -16,6 +18,9 @@ _PAGE_SIZE = 100
 @click.command()
 @click.argument("query", nargs=-1, required=True)
 @reading.limit_option(10, "matches")
+@click.option(
+    "--topic", type=click.Choice(get_args(Topic), case_sensitive=False), help="Only entries of this kind."
+)
 @reading.filter_options
 @reading.json_option
 def search(query: tuple[str, ...], limit: int, as_json: bool, **filters: str | None) -> None:
@@ -35,6 +40,6 @@ def search(query: tuple[str, ...], limit: int, as_json: bool, **filters: str | N
         if result.next_cursor:
             terminal.note(f"These are the best {limit:,}. To list all, add: -n 0")
     elif not result.behind:
-        terminal.note(phrases.no_matches(any(filters.values())))
+        terminal.note(phrases.no_matches(reading.is_filtered(filters)))
     if result.behind:
         terminal.note(f"{phrases.INDEX_BEHIND} Try again in a moment.")

@@ -13,6 +13,7 @@ from rollbook.service.client.http import ApiError
 from rollbook.service.client.sharing.audience import Audience
 from rollbook.service.client.sharing.rules import RulesError
 from rollbook.service.client.shipper import follower, intake, spooler
+from rollbook.service.client.shipper.backlog import Teller
 from rollbook.service.client.shipper.gate import Gate
 from rollbook.service.client.shipper.holds import Holds
 from rollbook.service.client.shipper.link import Link, needs_the_user
@@ -46,8 +47,9 @@ class Shipper:
 
     def start(self) -> None:
         holds, home = Holds(self._state, _ATTEMPTS), self._state.layout.home
-        live = Sender(self._gate, Link(self._sign_in, 10, home), holds, LIVE_BYTES, _is_live)
-        bulk = Sender(self._gate, Link(self._sign_in, 60, home), holds, BULK_BYTES, _is_bulk)
+        teller = Teller(self._state)
+        live = Sender(self._gate, Link(self._sign_in, 10, home), holds, teller, LIVE_BYTES, _is_live)
+        bulk = Sender(self._gate, Link(self._sign_in, 60, home), holds, teller, BULK_BYTES, _is_bulk)
         jobs: dict[str, Callable[[], float]] = {
             "follow": self._follow,
             "sweep": self._sweep,

@@ -83,9 +83,10 @@ class Batch:
         self._parts += 1
         return cut.stop == source.stream.ready
 
-    def pack(self) -> bytes:
+    def pack(self, backlog: upload.Backlog | None = None) -> bytes:
         """Once only: each block is let go as it is compressed, so a huge line is never held twice."""
-        header = msgspec.json.encode(Upload(client=_version(), sessions=list(map(_describe, self.shares))))
+        described = list(map(_describe, self.shares))
+        header = msgspec.json.encode(Upload(client=_version(), sessions=described, backlog=backlog))
         cuts = [cut for share in self.shares for cut in share.cuts]
         size = len(header) + 1 + sum(cut.size for cut in cuts)
         body = io.BytesIO()

@@ -8,6 +8,7 @@ import click
 
 from rollbook.service.client.http import Api, ApiError
 from rollbook.service.client.sharing.audience import Audience
+from rollbook.service.client.shipper.backlog import Teller
 from rollbook.service.client.shipper.gate import Gate
 from rollbook.service.client.shipper.holds import Holds
 from rollbook.service.client.shipper.link import Link
@@ -41,10 +42,10 @@ class Transfer:
 
     def run(self, sessions: Iterable[int], on_progress: Callable[[], None] = lambda: None) -> None:
         """Sends each as it is found, and returns once all are acknowledged, withheld or in `refusals`."""
-        holds = Holds(self.tracker.state, _ATTEMPTS)
+        holds, teller = Holds(self.tracker.state, _ATTEMPTS), Teller(self.tracker.state)
         self._start(lambda: self._find(sessions))
         for _ in range(_BATCHES_IN_FLIGHT):
-            self._start(lambda: self._send(Sender(self.gate, self._link(), holds)))
+            self._start(lambda: self._send(Sender(self.gate, self._link(), holds, teller)))
         try:
             while not self._over.wait(0.05):
                 on_progress()

@@ -8,6 +8,7 @@ from dataclasses import dataclass, field
 from rollbook.service.client.http import ApiError
 from rollbook.service.client.sharing.policy import Policy
 from rollbook.service.client.shipper import receipts
+from rollbook.service.client.shipper.backlog import Teller
 from rollbook.service.client.shipper.batch import Batch, Share
 from rollbook.service.client.shipper.gate import Gate
 from rollbook.service.client.shipper.holds import EVENTS, Holds
@@ -41,10 +42,12 @@ class Sender:
         gate: Gate,
         link: Link,
         holds: Holds,
+        teller: Teller,
         limit: int = BULK_BYTES,
         takes: Callable[[Session, int], bool] = lambda session, owed_bytes: True,
     ) -> None:
         self.link = link
+        self._teller = teller
         self._gate, self._tracker, self._state = gate, gate.tracker, gate.tracker.state
         self._holds, self._takes = holds, takes
         self._limit = self._shrunk = limit
@@ -59,6 +62,8 @@ class Sender:
                 if batch.shares:
                     result.sent = True
                     self._post(batch, result)
+                if result.sent or result.finished:
+                    self._teller.tell_if_done(self.link)
         except ApiError as error:
             notes.write(self._state, notes.SERVER, error.message)
             raise
@@ -144,7 +149,7 @@ class Sender:
 
     def _post(self, batch: Batch, result: Round) -> None:
         try:
-            answers = self.link.upload(batch.pack()).sessions
+            answers = self.link.upload(batch.pack(self._teller.after(batch))).sessions
         except ApiError as error:
             # A proxy may hang up on a large body instead of answering 413.
             too_large = error.status == 413 or (error.status is None and batch.size > LIVE_BYTES)

@@ -123,3 +123,10 @@ def give_up_gone(state: State, session: int) -> None:
 
 def backlog_bytes(state: State, session: int) -> int:
     return int(state.value(f"SELECT total(max(ready - {_SENT}, 0)) FROM streams WHERE session = ?", session))
+
+
+def backlog_by_session(state: State) -> dict[int, int]:
+    """The bytes that queued sessions owe, for those that owe any."""
+    sql = f"""SELECT session, sum(max(ready - {_SENT}, 0)) AS owed FROM queue JOIN streams USING (session)
+        GROUP BY session HAVING owed > 0"""
+    return dict(state.run(sql).fetchall())

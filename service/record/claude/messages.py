@@ -135,7 +135,9 @@ def _part_text(part: object) -> str:
 
 
 def _image(block: dict[str, Any], new: NewEntry, call: str = "") -> Entry:
-    return new(kind=Kind.IMAGE, label=as_word(as_object(block.get("source")).get("media_type")), call=call)
+    source = as_object(block.get("source"))
+    detail = {"data": data} if (data := as_text(source.get("data"))) else None
+    return new(kind=Kind.IMAGE, label=as_word(source.get("media_type")), call=call, detail=detail)
 
 
 def _response(line: Line, message: Message) -> Response | None:

@@ -53,6 +53,8 @@ def read_call(block: dict[str, Any], new: NewEntry, whole: bool) -> Entry:
     headline, detail = _describe(label, arguments) or (as_text(arguments.get(argument)), {})
     if whole:
         detail["input"] = shallow(given)
+        if label == "edit" and (edits := _edits(arguments)):
+            detail["edits"] = edits
     return new(
         kind=Kind.TOOL_CALL,
         label=label,
@@ -81,6 +83,17 @@ def _describe(label: str, arguments: dict[str, Any]) -> tuple[str, dict[str, Any
         headline = f"{recipient}: {as_text(arguments.get('summary')) or message}"
         return headline, {"to": recipient, "message": message}
     return None
+
+
+def _edits(arguments: dict[str, Any]) -> list[dict[str, str]]:
+    """The text before and after each change. A file that is written whole has no known text before."""
+    edits = []
+    for edit in map(as_object, as_list(arguments.get("edits")) or [arguments]):
+        new = edit.get("new_string", edit.get("content", edit.get("new_source")))
+        if not isinstance(new, str):
+            return []
+        edits.append({"old": as_text(edit.get("old_string")), "new": new})
+    return edits
 
 
 def _question(question: dict[str, Any]) -> dict[str, Any]:

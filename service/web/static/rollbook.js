@@ -1,38 +1,15 @@
-// Small comforts. Every page works without them.
+// Every page can be read without these. They keep it current, and spare the reader a page load.
 
-const dayAndTime = new Intl.DateTimeFormat(undefined, { dateStyle: "medium", timeStyle: "short" });
-const timeOnly = new Intl.DateTimeFormat(undefined, { timeStyle: "short" });
+import { follow } from "./changes.js";
+import { fetchPage, morph } from "./dom.js";
+import "./frame.js";
+import "./keys.js";
 
-for (const time of document.querySelectorAll("time[datetime]")) {
-  const moment = new Date(time.dateTime);
-  time.title = dayAndTime.format(moment);
-  time.textContent = time.classList.contains("clock") ? timeOnly.format(moment) : time.title;
+if (document.body.dataset.session) await import("./session.js");
+else if (document.body.dataset.changes) follow(renewList, { pause: 1000 });
+if (document.querySelector("[data-suggest], [data-as-you-type], #scan")) await import("./search.js");
+document.body.dataset.ready = "";
+
+async function renewList() {
+  morph(document.querySelector("main"), (await fetchPage(location.href)).querySelector("main"));
 }
-
-// Keeps addresses short, and has typed dates read in the reader's time zone.
-for (const form of document.querySelectorAll("form[method=get]")) {
-  form.addEventListener("formdata", ({ formData }) => {
-    for (const [name, value] of [...formData]) {
-      if (!value.trim()) formData.delete(name);
-    }
-    if (formData.has("since") || formData.has("until")) {
-      formData.set("zone", Intl.DateTimeFormat().resolvedOptions().timeZone);
-    }
-  });
-}
-
-// Where it would stand above the conversation, the summary starts folded.
-if (matchMedia("(max-width: 60rem)").matches) document.querySelector(".about")?.removeAttribute("open");
-
-function unfoldTarget() {
-  const target = document.getElementById(location.hash.slice(1));
-  target?.closest(".step")?.querySelector("details")?.setAttribute("open", "");
-}
-addEventListener("hashchange", unfoldTarget);
-unfoldTarget();
-
-addEventListener("keydown", (event) => {
-  if (event.key !== "/" || event.ctrlKey || event.metaKey || event.target.matches("input, select, textarea")) return;
-  event.preventDefault();
-  document.querySelector("input[type=search]")?.focus();
-});

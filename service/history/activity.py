@@ -1,0 +1,97 @@
+"""Files a session's tokens, prompts, tool calls and active time under quarters of an hour and models.
+
+A fork repeats its parent's lines. Each model response is credited to one session, and whatever led up to a
+response goes with it, so shared history counts once.
+"""
+
+from bisect import bisect_left
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from datetime import datetime
+from itertools import pairwise
+from typing import NamedTuple
+
+from rollbook.service.history.summary import CONTEXT_BANDS, SLOT_SECONDS, Activity, Rank, Spend
+from rollbook.service.record.entries import Response, Usage
+
+# A longer silence is a break, and not active time.
+MAX_PAUSE_SECONDS = 300
+
+Key = tuple[int, str]
+
+
+class Answer(NamedTuple):
+    rank: Rank
+    at: datetime
+    response: Response
+
+
+@dataclass(slots=True)
+class Deed:
+    """A prompt, or a tool call."""
+
+    stream: str
+    line: int
+    at: datetime | None
+    tool: str | None = None
+    response: str = ""  # The id of the one that made the call.
+    failed: bool = False
+
+
+def slot_of(second: float) -> int:
+    return int(second) // SLOT_SECONDS * SLOT_SECONDS
+
+
+class Credit:
+    def __init__(self, answers: Sequence[Answer], rivals: dict[str, Rank]) -> None:
+        """`answers` are in the order of time. `rivals` are other sessions' best claims to them."""
+        self._answers = answers
+        self._times = [answer.at.timestamp() for answer in answers]
+        self._by_id = {answer.response.id: answer for answer in answers}
+        self.lost = {
+            id: rivals[id]
+            for id, answer in self._by_id.items()
+            if id in rivals and not answer.rank < rivals[id]
+        }
+
+    def spend(self) -> list[Spend]:
+        rows: dict[tuple[int, str, int], list[Response]] = defaultdict(list)
+        for _, at, response in self._answers:
+            if response.id not in self.lost:
+                context = response.usage.total - response.usage.output
+                band = CONTEXT_BANDS[max(bisect_left(CONTEXT_BANDS, context) - 1, 0)]
+                rows[slot_of(at.timestamp()), response.model, band].append(response)
+        return [
+            Spend(slot, model, sum((r.usage for r in own), Usage()), sum(r.cache_write_1h for r in own), band)
+            for (slot, model, band), own in sorted(rows.items(), key=lambda item: item[0])
+        ]
+
+    def activity(self, deeds: Iterable[Deed], seconds: Sequence[int]) -> list[Activity]:
+        """`seconds` are those in which anything happened, in order."""
+        active, prompts = Counter[Key](), Counter[Key]()
+        tools: dict[Key, dict[str, tuple[int, int]]] = defaultdict(dict)
+        for before, second in pairwise(seconds):
+            if second - before <= MAX_PAUSE_SECONDS and (key := self._key(second)):
+                active[key] += second - before
+        for deed in deeds:
+            if not (key := self._key(deed.at.timestamp() if deed.at else seconds[0], deed.response)):
+                continue
+            if deed.tool is None:
+                prompts[key] += 1
+            else:
+                calls, failures = tools[key].get(deed.tool, (0, 0))
+                tools[key][deed.tool] = calls + 1, failures + deed.failed
+        return [
+            Activity(*key, active[key], prompts[key], tools.get(key, {}))
+            for key in sorted({*active, *prompts, *tools})
+        ]
+
+    def _key(self, second: float, response: str = "") -> Key | None:
+        """None if it led to a response that another session is credited with."""
+        following = bisect_left(self._times, second)
+        answer = self._by_id.get(response)
+        if answer is None and following == len(self._answers):
+            return slot_of(second), self._answers[-1].response.model if self._answers else ""
+        answer = answer or self._answers[following]
+        return None if answer.response.id in self.lost else (slot_of(second), answer.response.model)

@@ -1,0 +1,145 @@
+"""Exact search. It reads the masked record itself, the latest session first, a little at each call."""
+
+import asyncio
+import re
+import time
+from collections.abc import Sequence
+from contextlib import aclosing
+from typing import NamedTuple, Self
+
+from rollbook.auth.errors import Invalid
+from rollbook.service.history.catalog import Filters, Position, Shelf, position
+from rollbook.service.history.patterns import Find, Pattern, TooSlow
+from rollbook.service.history.sessions import BAD_CURSOR, from_position, parse_position, position_text
+from rollbook.service.history.summary import Summary
+from rollbook.service.history.transcripts import Transcript
+from rollbook.service.masking.secrets import Masked
+from rollbook.service.record import ids
+from rollbook.service.record.entries import Entry, Kind
+from rollbook.service.record.files import is_transcript
+from rollbook.service.record.readers import read_line
+from rollbook.service.record.views import File, Hit, Scan, Stream
+
+SECONDS_A_CALL = 1
+
+SIDE_FILE = "side_file"
+
+_CURSOR = re.compile(rf"([^~]+)~({ids.STREAM_ID.pattern}):([0-9]{{1,10}})~([0-9]{{1,15}})")
+
+
+class _Place(NamedTuple):
+    session: Position
+    stream: str
+    line: int
+    scanned: int  # Bytes.
+
+    @classmethod
+    def parse(cls, cursor: str) -> Self:
+        if not (match := _CURSOR.fullmatch(cursor)):
+            raise Invalid(BAD_CURSOR)
+        return cls(parse_position(match[1]), match[2], int(match[3]), int(match[4]))
+
+    def __str__(self) -> str:
+        return f"{position_text(self.session)}~{self.stream}:{self.line}~{self.scanned}"
+
+
+class _Source(NamedTuple):
+    shelf: Shelf
+    summary: Summary
+    file: File
+    stream: Stream
+
+
+class Grep:
+    """One call. It gets at least one line further, however slow that is."""
+
+    def __init__(self, pattern: Pattern, limit: int) -> None:
+        self._pattern = pattern
+        self._limit = limit
+        self._deadline = time.monotonic() + SECONDS_A_CALL
+        self._hits: list[Hit] = []
+        self._scanned = self._unread = 0
+        self._has_begun = False
+
+    async def run(self, shelves: Sequence[Shelf], filters: Filters, cursor: str | None) -> Scan:
+        start = _Place.parse(cursor) if cursor else None
+        self._scanned = start.scanned if start else 0
+        total = sum(each.session.counts.bytes for shelf in shelves for each in shelf.select(filters))
+        stop = None
+        for shelf, summary in list(from_position(shelves, filters, start and start.session)):
+            resumed = start if start and start.session[1] == summary.session.key else None
+            if stop := await self._scan_session(shelf, summary, resumed):
+                break
+        return Scan(
+            hits=self._hits,
+            next_cursor=stop and str(stop),
+            scanned_bytes=min(self._scanned, total) if stop else total,
+            total_bytes=total,
+            unread_lines=self._unread,
+        )
+
+    async def _scan_session(self, shelf: Shelf, summary: Summary, start: _Place | None) -> _Place | None:
+        sources = [_Source(shelf, summary, file, stream) for file in summary.files for stream in file.streams]
+        first = next((at for at, each in enumerate(sources) if start and each.stream.id == start.stream), 0)
+        transcript = await Transcript.open(shelf.stores, summary)
+        for source in sources[first:]:
+            line = start.line if start and source.stream.id == start.stream else 0
+            if (reached := await self._scan_stream(transcript, source, line)) is not None:
+                where = start.session if start else position(summary)
+                return _Place(where, source.stream.id, reached, self._scanned)
+        return None
+
+    async def _scan_stream(self, transcript: Transcript, source: _Source, start: int) -> int | None:
+        """Returns the line at which the call ran out of time or of room."""
+        async with aclosing(transcript.held_lines(source.file.name, source.stream.id, start)) as runs:
+            async for numbers, lines in runs:
+                if self._is_over():
+                    return numbers.start
+                if lines is None:
+                    self._unread += len(numbers)
+                    self._has_begun = True
+                elif (line := await asyncio.to_thread(self._scan_lines, source, numbers, lines)) is not None:
+                    return line
+        return None
+
+    def _scan_lines(self, source: _Source, numbers: range, lines: list[Masked]) -> int | None:
+        summary, stream, is_json = source.summary, source.stream.id, is_transcript(source.file.name)
+        for number, line in zip(numbers, lines, strict=True):
+            if self._is_over():
+                return number
+            self._has_begun = True
+            self._scanned += len(line) + 1
+            if summary.is_repeat(stream, number) or summary.is_echo(stream, number):
+                continue
+            try:
+                if found := self._pattern.find(line, is_json=is_json):
+                    self._hits.append(_hit(source, number, line, found))
+            except TooSlow:
+                self._unread += 1
+        return None
+
+    def _is_over(self) -> bool:
+        return len(self._hits) >= self._limit or (self._has_begun and time.monotonic() > self._deadline)
+
+
+def _hit(source: _Source, number: int, line: bytes, found: Find) -> Hit:
+    session = source.summary.session
+    entries = read_line(session.agent, source.file.name, number, line, whole=True).entries
+    entries = entries or [Entry(line=number, kind=SIDE_FILE)]
+    entry = next((each for each in entries if found.matched in each.text), entries[0])
+    start = len(found.before)
+    return Hit(
+        session=session.id,
+        key=session.key,
+        team=session.team,
+        title=session.title,
+        project=session.project,
+        user=source.shelf.owner_name(source.summary),
+        hostname=source.stream.hostname,
+        kind=entry.kind if entry.kind != Kind.SUBAGENT else SIDE_FILE,
+        at=entry.at,
+        file=source.file.name,
+        cursor=f"{source.stream.id}:{number}",
+        snippet="".join(found),
+        highlights=[(start, start + len(found.matched))] if found.matched else [],
+    )
