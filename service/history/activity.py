@@ -7,7 +7,6 @@ response goes with it, so shared history counts once.
 from bisect import bisect_left
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
 from datetime import datetime
 from itertools import pairwise
 from typing import NamedTuple
@@ -27,16 +26,15 @@ class Answer(NamedTuple):
     response: Response
 
 
-@dataclass(slots=True)
-class Deed:
+class Deed(NamedTuple):
     """A prompt, or a tool call."""
 
     stream: str
     line: int
     at: datetime | None
     tool: str | None = None
+    call: str = ""
     response: str = ""  # The id of the one that made the call.
-    failed: bool = False
 
 
 def slot_of(second: float) -> int:
@@ -67,8 +65,8 @@ class Credit:
             for (slot, model, band), own in sorted(rows.items(), key=lambda item: item[0])
         ]
 
-    def activity(self, deeds: Iterable[Deed], seconds: Sequence[int]) -> list[Activity]:
-        """`seconds` are those in which anything happened, in order."""
+    def activity(self, deeds: Iterable[Deed], failed: set[str], seconds: Sequence[int]) -> list[Activity]:
+        """`failed` are calls' ids. `seconds` are those in which anything happened, in order."""
         active, prompts = Counter[Key](), Counter[Key]()
         tools: dict[Key, dict[str, tuple[int, int]]] = defaultdict(dict)
         for before, second in pairwise(seconds):
@@ -81,7 +79,7 @@ class Credit:
                 prompts[key] += 1
             else:
                 calls, failures = tools[key].get(deed.tool, (0, 0))
-                tools[key][deed.tool] = calls + 1, failures + deed.failed
+                tools[key][deed.tool] = calls + 1, failures + (deed.call in failed)
         return [
             Activity(*key, active[key], prompts[key], tools.get(key, {}))
             for key in sorted({*active, *prompts, *tools})

@@ -58,7 +58,7 @@ class FileFold:
         self.calls: dict[str, str] = {}  # Subagent to the call that launched it.
         self.description = ""
         self.deeds: list[Deed] = []
-        self._unanswered: dict[str, Deed] = {}
+        self.failed_calls: set[str] = set()
         # A copy keeps what each line added, as the file that it repeats may arrive later.
         self._counted: list[CountedLine] | None = [] if is_copy else None
         self._with_ids: set[int] = set()
@@ -133,10 +133,10 @@ class FileFold:
         if entry.kind == Kind.PROMPT:
             self.deeds.append(Deed(stream, entry.line, entry.at))
         elif entry.kind == Kind.TOOL_CALL:
-            self.deeds.append(Deed(stream, entry.line, entry.at, entry.tool, response.id if response else ""))
-            self._unanswered[entry.call] = self.deeds[-1]
-        elif entry.kind == Kind.TOOL_RESULT and (deed := self._unanswered.pop(entry.call, None)):
-            deed.failed = entry.failed
+            made_by = response.id if response else ""
+            self.deeds.append(Deed(stream, entry.line, entry.at, entry.tool, entry.call, made_by))
+        elif entry.kind == Kind.TOOL_RESULT and entry.failed and entry.call:
+            self.failed_calls.add(entry.call)
 
     def _note(self, entry: Entry) -> None:
         if entry.child and entry.call:

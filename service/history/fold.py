@@ -183,7 +183,7 @@ class SessionFold:
             secrets=self._sightings.listed(),
             closing=self._closing() if self._seconds else "undated",
             has_lines=bool(self._files or self._needs_upgrade),
-            activity=credit.activity(deeds, seconds),
+            activity=credit.activity(deeds, {call for file in files for call in file.failed_calls}, seconds),
             hosts=[HostSeen(*host, at) for host, at in sorted(self._hosts.items())],
             renames=self._rename.number,
             fork_point=main.first_prompt_after(shared[-1].at) if shared else None,

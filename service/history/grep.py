@@ -3,14 +3,16 @@
 import asyncio
 import re
 import time
-from collections.abc import Sequence
+from collections import deque
+from collections.abc import AsyncGenerator, Iterator, Sequence
 from contextlib import aclosing
+from itertools import islice
 from typing import NamedTuple, Self
 
 from rollbook.auth.errors import Invalid
 from rollbook.service.history.catalog import Filters, Position, Shelf, position
 from rollbook.service.history.patterns import Find, Pattern, TooSlow
-from rollbook.service.history.sessions import BAD_CURSOR, from_position, parse_position, position_text
+from rollbook.service.history.sessions import BAD_CURSOR, Found, from_position, parse_position, position_text
 from rollbook.service.history.summary import Summary
 from rollbook.service.history.transcripts import Transcript
 from rollbook.service.masking.secrets import Masked
@@ -24,6 +26,7 @@ SECONDS_A_CALL = 1
 
 SIDE_FILE = "side_file"
 
+_STREAMS_AHEAD = 4
 _CURSOR = re.compile(rf"([^~]+)~({ids.STREAM_ID.pattern}):([0-9]{{1,10}})~([0-9]{{1,15}})")
 
 
@@ -50,6 +53,32 @@ class _Source(NamedTuple):
     stream: Stream
 
 
+class _Reader:
+    """Starts on a stream at once, so that the stores work while another is scanned."""
+
+    def __init__(self, source: _Source, line: int) -> None:
+        self.source = source
+        self._runs = self._read(line)
+        self._next = asyncio.ensure_future(anext(self._runs, None))
+
+    async def take(self) -> tuple[range, list[Masked] | None] | None:
+        if run := await self._next:
+            self._next = asyncio.ensure_future(anext(self._runs, None))
+        return run
+
+    async def close(self) -> None:
+        self._next.cancel()
+        await asyncio.gather(self._next, return_exceptions=True)
+        await self._runs.aclose()
+
+    async def _read(self, line: int) -> AsyncGenerator[tuple[range, list[Masked] | None]]:
+        shelf, summary, file, stream = self.source
+        transcript = await Transcript.open(shelf.stores, summary)
+        async with aclosing(transcript.held_lines(file.name, stream.id, line)) as runs:
+            async for run in runs:
+                yield run
+
+
 class Grep:
     """One call. It gets at least one line further, however slow that is."""
 
@@ -65,41 +94,48 @@ class Grep:
         start = _Place.parse(cursor) if cursor else None
         self._scanned = start.scanned if start else 0
         total = sum(each.session.counts.bytes for shelf in shelves for each in shelf.select(filters))
+        sources = _sources(list(from_position(shelves, filters, start and start.session)), start)
+        ahead: deque[_Reader] = deque()
         stop = None
-        for shelf, summary in list(from_position(shelves, filters, start and start.session)):
-            resumed = start if start and start.session[1] == summary.session.key else None
-            if stop := await self._scan_session(shelf, summary, resumed):
-                break
+        try:
+            while not stop:
+                ahead += (_Reader(*each) for each in islice(sources, _STREAMS_AHEAD - len(ahead)))
+                if not ahead:
+                    break
+                if (line := await self._scan_stream(ahead[0])) is not None:
+                    _, summary, _, stream = ahead[0].source
+                    # A live session moves up the list, and those after its old place are still to come.
+                    is_same = start and start.session[1] == summary.session.key
+                    stop = _Place(
+                        start.session if start and is_same else position(summary),
+                        stream.id,
+                        line,
+                        self._scanned,
+                    )
+                await ahead.popleft().close()
+        finally:
+            await asyncio.gather(*(reader.close() for reader in ahead))
         return Scan(
             hits=self._hits,
-            next_cursor=stop and str(stop),
+            next_cursor=str(stop) if stop else None,
             scanned_bytes=min(self._scanned, total) if stop else total,
             total_bytes=total,
             unread_lines=self._unread,
         )
 
-    async def _scan_session(self, shelf: Shelf, summary: Summary, start: _Place | None) -> _Place | None:
-        sources = [_Source(shelf, summary, file, stream) for file in summary.files for stream in file.streams]
-        first = next((at for at, each in enumerate(sources) if start and each.stream.id == start.stream), 0)
-        transcript = await Transcript.open(shelf.stores, summary)
-        for source in sources[first:]:
-            line = start.line if start and source.stream.id == start.stream else 0
-            if (reached := await self._scan_stream(transcript, source, line)) is not None:
-                where = start.session if start else position(summary)
-                return _Place(where, source.stream.id, reached, self._scanned)
-        return None
-
-    async def _scan_stream(self, transcript: Transcript, source: _Source, start: int) -> int | None:
+    async def _scan_stream(self, reader: _Reader) -> int | None:
         """Returns the line at which the call ran out of time or of room."""
-        async with aclosing(transcript.held_lines(source.file.name, source.stream.id, start)) as runs:
-            async for numbers, lines in runs:
-                if self._is_over():
-                    return numbers.start
-                if lines is None:
-                    self._unread += len(numbers)
-                    self._has_begun = True
-                elif (line := await asyncio.to_thread(self._scan_lines, source, numbers, lines)) is not None:
-                    return line
+        while run := await reader.take():
+            numbers, lines = run
+            if self._is_over():
+                return numbers.start
+            if lines is None:
+                self._unread += len(numbers)
+                self._has_begun = True
+            elif (
+                line := await asyncio.to_thread(self._scan_lines, reader.source, numbers, lines)
+            ) is not None:
+                return line
         return None
 
     def _scan_lines(self, source: _Source, numbers: range, lines: list[Masked]) -> int | None:
@@ -120,6 +156,17 @@ class Grep:
 
     def _is_over(self) -> bool:
         return len(self._hits) >= self._limit or (self._has_begun and time.monotonic() > self._deadline)
+
+
+def _sources(sessions: Sequence[Found], start: _Place | None) -> Iterator[tuple[_Source, int]]:
+    """Each with the line to begin at."""
+    for shelf, summary in sessions:
+        sources = [_Source(shelf, summary, file, stream) for file in summary.files for stream in file.streams]
+        streams = [source.stream.id for source in sources]
+        if start and start.session[1] == summary.session.key and start.stream in streams:
+            del sources[: streams.index(start.stream)]
+            yield sources.pop(0), start.line
+        yield from ((source, 0) for source in sources)
 
 
 def _hit(source: _Source, number: int, line: bytes, found: Find) -> Hit:

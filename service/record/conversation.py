@@ -160,7 +160,11 @@ class Pairing:
     def add(self, entries: Sequence[PlacedEntry]) -> list[Step]:
         """The new steps. Earlier ones may gain their results."""
         found = []
+        # Of calls that run side by side, an agent may write a result ahead of its call.
+        early = _early_results(entries)
         for entry in entries:
+            if early.get(entry.call) is entry:
+                continue
             if entry.kind == Kind.TOOL_RESULT and entry.call in self.unanswered:
                 step = self._answered = self.unanswered.pop(entry.call)
                 step.result = entry
@@ -169,7 +173,9 @@ class Pairing:
                 continue
             else:
                 found.append(step := Step(entry))
-                if entry.kind == Kind.TOOL_CALL and entry.call:
+                if entry.kind == Kind.TOOL_CALL and entry.call in early:
+                    step.result = early[entry.call]
+                elif entry.kind == Kind.TOOL_CALL and entry.call:
                     self.unanswered[entry.call] = step
             self._link(step)
         return found
@@ -178,6 +184,15 @@ class Pairing:
         step.side_file = self._by_name.get(str(_detail(step.result or step.entry, "file")))
         child = step.entry.child or (step.result.child if step.result else "")
         step.subagent = self._by_id.get(child) or self._by_call.get(step.entry.call)
+
+
+def _early_results(entries: Sequence[PlacedEntry]) -> dict[str, PlacedEntry]:
+    first: dict[str, PlacedEntry] = {}
+    for entry in entries:
+        if entry.call and entry.kind in (Kind.TOOL_CALL, Kind.TOOL_RESULT):
+            first.setdefault(entry.call, entry)
+    called = {entry.call for entry in entries if entry.kind == Kind.TOOL_CALL}
+    return {call: entry for call, entry in first.items() if entry.kind == Kind.TOOL_RESULT and call in called}
 
 
 def steps(entries: Sequence[PlacedEntry], files: Sequence[File]) -> list[Step]:

@@ -47,7 +47,7 @@ MEASURES = {
         "Tokens", token_kinds, lambda t: f"{phrases.short_number(t.usage.total)} tokens", phrases.short_number
     ),
     "time": Measure(
-        "Active time",
+        "Time",
         lambda t: {"": t.active_seconds},
         lambda t: phrases.hours(t.active_seconds),
         lambda seconds: phrases.hours(int(seconds)),

@@ -11,7 +11,7 @@ from rollbook.service.web.markup import parse_markdown
 
 _SPECIAL = re.compile(r"[\\`*\[\]~|$]|(?<![^\W_])_|_(?![^\W_])|!\Z")
 _ENTITY = re.compile(r"&(?=#?\w+;)")
-_BLOCK_START = re.compile(r"^(\d*)([#>+=-]|(?<=\d)[.)])")
+_BLOCK_START = re.compile(r"^(\d+(?=[.)](?: |\Z))|(?=[#>+=-]))")
 _LANGUAGE = re.compile(r"[\w+#-]{0,20}", re.ASCII)
 _MARKS = {"em": "*", "strong": "**", "s": "~~"}
 # Viewers give up at some depth, and what they then make of the rest is anyone's guess.
@@ -109,7 +109,7 @@ def _escaped(words: str) -> str:
 
 
 def _guarded(line: str) -> str:
-    return _BLOCK_START.sub(r"\1\\\2", line)
+    return _BLOCK_START.sub(r"\1\\", line)
 
 
 def _longest_ticks(body: str) -> int:

@@ -10,6 +10,7 @@ from tempfile import mkdtemp
 from rollbook.service.record.upload import omitted_line
 from support.host import Host
 from support.node import Member
+from support.showcase import image_block
 from support.transcripts import Transcript
 from support.uploads import send
 
@@ -96,6 +97,16 @@ def _hostile(claude_dir):
         HOSTILE, {HOSTILE: HOSTILE}, HOSTILE, failed=True
     )
     session.tool("ExitPlanMode", {"plan": HOSTILE}, HOSTILE).record(HOSTILE).raw(f"{HOSTILE}\n".encode())
+    drawing = b"<svg xmlns='http://www.w3.org/2000/svg' onload='alert(6)'/>"
+    remote = {"type": "image", "source": {"type": "url", "url": "https://example.com/c.png"}}
+    forged = {"type": "image", "source": {"media_type": "image/png", "data": MARKUP}}
+    session.prompt([image_block(drawing, "image/svg+xml"), image_block(drawing, HOSTILE), remote, forged])
+    asked = {"question": HOSTILE, "header": HOSTILE, "options": [{"label": HOSTILE, "description": HOSTILE}]}
+    answers = {"answers": {HOSTILE: HOSTILE}}
+    session.tool("AskUserQuestion", {"questions": [asked]}, HOSTILE, toolUseResult=answers)
+    session.tool("Edit", {"file_path": f"{HOSTILE}.html", "old_string": "a", "new_string": MARKUP}, HOSTILE)
+    session.tool("Bash", {"command": HOSTILE}, HOSTILE).tool("=cmd|' /C calc'!A0", {}, "")
+    session.reply(f"```html\n{MARKUP}\n```\n\n| `{MARKUP}` |\n|-|\n| {MARKUP} |", model="@SUM(A1)")
     return session.api_error(HOSTILE).reply(HOSTILE, model=HOSTILE)
 
 

@@ -2,13 +2,16 @@
 
 import shutil
 from contextlib import contextmanager
+from functools import cache
 from urllib.parse import urlsplit
 
 from playwright.sync_api import sync_playwright
 
+from support import npm
 from support.prerequisites import require
 
 PROGRAMS = ("chromium-headless-shell", "chromium", "chromium-browser")
+AXE_VERSION = "4.14.1"
 PHONE = {"width": 375, "height": 740}
 
 
@@ -43,7 +46,9 @@ def watched_page(browser, base_url, also=(), **options):
     def on_console(message):
         # Chromium logs the status of an error page, which a test that goes to one checks for itself.
         own_status = "a status of" in message.text and message.location["url"].partition("#")[0] in documents
-        if message.type == "error" and not own_status:
+        # And that of a stream of changes, when a test ends the sign-in or the server under it.
+        cut_off = "Failed to load" in message.text and "/api/v1/changes" in message.location["url"]
+        if message.type == "error" and not (own_status or cut_off):
             faults.append(f"console: {message.text} at {message.location['url']}")
 
     context.on("request", on_request)
@@ -55,3 +60,27 @@ def watched_page(browser, base_url, also=(), **options):
     finally:
         context.close()
     assert not faults
+
+
+def ready(page):
+    """Waits until the page's scripts listen."""
+    page.wait_for_selector("body[data-ready]", state="attached")
+    return page
+
+
+def serious_findings(page):
+    """What axe finds serious or critical in the page as it stands."""
+    if not page.evaluate("'axe' in window"):
+        page.evaluate(_axe())
+    found = page.evaluate("axe.run({resultTypes: ['violations'], preload: false})")["violations"]
+    return [
+        f"{rule['id']}: {node['html'][:150]} {node['failureSummary']}"
+        for rule in found
+        if rule["impact"] in ("serious", "critical")
+        for node in rule["nodes"][:2]
+    ]
+
+
+@cache
+def _axe():
+    return (npm.installed("axe-core", AXE_VERSION) / "node_modules/axe-core/axe.min.js").read_text() + ";0"

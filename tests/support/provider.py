@@ -2,39 +2,19 @@
 
 import json
 import shutil
-import subprocess
-import tempfile
 from contextlib import contextmanager
 from pathlib import Path
 from secrets import token_hex
 
 import httpx
-from filelock import FileLock
 
 from rollbook.service.local.child import Child
 from rollbook.service.local.ports import free_port
-from support.environment import CACHE, OUTSIDE, isolated
-from support.prerequisites import require
+from support import npm
+from support.environment import isolated
 from support.waiting import eventually
 
 VERSION = "9.16.1"
-
-
-def installed():
-    """Where the package is, fetched from npm the first time."""
-    require(shutil.which("node") and shutil.which("npm"), "needs Node and npm to run oidc-provider")
-    prefix = CACHE / f"oidc-provider-{VERSION}"
-    CACHE.mkdir(parents=True, exist_ok=True)
-    with FileLock(CACHE / "oidc-provider.lock"):
-        if not prefix.exists():
-            with tempfile.TemporaryDirectory(dir=CACHE) as scratch:
-                draft = Path(scratch, "prefix")
-                options = ["--ignore-scripts", "--no-audit", "--no-fund", "--prefix", draft]
-                command = ["npm", "install", *options, f"oidc-provider@{VERSION}"]
-                done = subprocess.run(command, env=OUTSIDE, capture_output=True, text=True, check=False)
-                require(done.returncode == 0, f"npm could not install oidc-provider: {done.stderr}")
-                draft.rename(prefix)
-    return prefix
 
 
 class Provider:
@@ -72,7 +52,7 @@ class Provider:
             [
                 shutil.which("node"),
                 Path(__file__).with_suffix(".mjs"),
-                installed(),
+                npm.installed("oidc-provider", VERSION),
                 self._directory / "state",
             ],
             env=isolated(self._directory),

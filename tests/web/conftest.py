@@ -4,6 +4,7 @@ import pytest
 
 from support.archive import archive_on
 from support.browser import chromium, watched_page
+from support.showcase import showcase_on
 
 
 @pytest.fixture(scope="module")
@@ -15,6 +16,11 @@ def browser():
 @pytest.fixture
 def archive(node):
     return archive_on(node)
+
+
+@pytest.fixture
+def showcase(node):
+    return showcase_on(node)
 
 
 @pytest.fixture

@@ -1,7 +1,11 @@
+import html
+import re
+
 import pytest
 
+from rollbook.service.web.diffs import diff
 from rollbook.service.web.links import Links
-from rollbook.service.web.markup import markdown, with_chips
+from rollbook.service.web.markup import code, markdown, with_chips
 
 
 @pytest.mark.parametrize(
@@ -49,3 +53,29 @@ def test_links_keep_the_path_of_the_public_address_and_quote_the_rest():
     assert links.to() == "/tools/rollbook/"
     assert links.session("a/b", file="x&y#z") == "/tools/rollbook/sessions/a%2Fb?file=x%26y%23z"
     assert links.raw("k", "main", line=0) == "/tools/rollbook/api/v1/sessions/k/raw?file=main&line=0"
+
+
+def test_a_mask_in_highlighted_code_is_one_chip():
+    html = markdown('```python\nkey = f"a{1}[masked:github-token:1a2b]" + [masked:password]  # so\n```')
+    assert html.count('class="mask"') == 2
+    assert '<span class="t-comment"># so</span>' in html
+
+
+@pytest.mark.parametrize("language", ["python", "bash", "html", "ruby", "php", "yaml", "none-such"])
+@pytest.mark.parametrize("text", ["", "\n\na\t<b>\n", '"""\n<<EOF\n/* `$(', "x" * 1000, "\ufeffif é:\n\n"])
+def test_highlighting_changes_no_character(language, text):
+    assert html.unescape(re.sub("<[^>]*>", "", code(text, language))) == text
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "shown"),
+    [
+        ("", "a\nb\n", ["+a", "+b"]),
+        ("a\r\nb\r\n", "", ["-a", "-b"]),
+        ("a\nb\nc\nd", "a\nx\nc\nd\nd", [" a", "-b", "+x", " c", "+d", " d"]),
+        ("a", "a", [" a"]),
+    ],
+)
+def test_a_diff(old, new, shown):
+    signs = {"same": " ", "removed": "-", "added": "+"}
+    assert [signs[line.change] + line.text for line in diff(old, new, "a.py")] == shown
