@@ -16,7 +16,7 @@ from rollbook.migrations.runner import Runner
 from rollbook.migrations.steps import NODE
 from rollbook.service.api.identity import Identity, open_couchdb
 from rollbook.service.api.links import NodeArchive, open_replication
-from rollbook.service.api.settings import Settings
+from rollbook.service.api.settings import Settings, SettingsError
 from rollbook.service.history.erasing import Erasing
 from rollbook.service.history.history import History
 from rollbook.service.history.machines import Machines
@@ -27,6 +27,7 @@ from rollbook.service.history.teams import Teams
 from rollbook.service.history.upkeep import Upkeep
 from rollbook.service.ingest.maskers import Maskers
 from rollbook.service.ingest.uploads import Uploads
+from rollbook.service.store import fidelity
 from rollbook.service.store.couchdb import CouchDB
 from rollbook.service.store.lease import TICK_SECONDS, Lease
 from rollbook.service.store.meilisearch import Meilisearch
@@ -189,6 +190,8 @@ async def open_node(settings: Settings) -> AsyncIterator[Node]:
     async with AsyncExitStack() as stack:
         couchdb = await stack.enter_async_context(open_couchdb(settings))
         layout = await Runner(couchdb).open(migrate=settings.migrate_on_start)
+        if await fidelity.garbles(couchdb.database(NODE)):
+            raise SettingsError(fidelity.ADVICE)
         bucket = await stack.enter_async_context(
             open_bucket(
                 url=settings.s3_url,

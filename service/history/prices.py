@@ -23,13 +23,13 @@ class Prices:
         self._overrides = {model.strip().lower(): rates for model, rates in overrides.items()}
 
     def priced(self, summary: Summary) -> Summary:
-        spend = [self._priced(each) for each in summary.spend]
+        spend = [self.of(each) for each in summary.spend]
         usd, unpriced = sum(each.usd for each in spend), sum(each.unpriced for each in spend)
         cost = Cost.of(usd, unpriced, summary.session.usage.total)
         session = msgspec.structs.replace(summary.session, cost=cost)
         return msgspec.structs.replace(summary, session=session, spend=spend)
 
-    def _priced(self, spend: Spend) -> Spend:
+    def of(self, spend: Spend) -> Spend:
         usage, hour = spend.usage, spend.cache_write_1h
         counts = usage.input, usage.output, usage.cache_write - hour, hour, usage.cache_read
         own = msgspec.structs.astuple(self._overrides.get(spend.model.lower(), _UNKNOWN))

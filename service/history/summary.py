@@ -17,7 +17,7 @@ CLAIMS_PREFIX = "claims:"
 # Every time zone's days begin on a quarter of an hour.
 SLOT_SECONDS = 900
 # The lengths of context past which some models cost more.
-CONTEXT_BANDS = (0, 200_000, 272_000)
+CONTEXT_BANDS = (0, 100_000, 200_000, 272_000)
 
 _BEING_REDACTED = "(being redacted)"
 _ABANDONED_AFTER = timedelta(hours=1)

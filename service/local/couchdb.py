@@ -27,6 +27,8 @@ _INI = """\
 [couchdb]
 uuid = {state.couchdb_uuid}
 single_node = true
+; This build's snappy, the default, garbles text that repeats itself.
+file_compression = deflate_1
 database_dir = ./data
 view_index_dir = ./data
 

@@ -15,20 +15,24 @@ def lists(cast, caller):
     client = cast.clients[caller]
     return [
         *(read(client, "sessions", limit=limit) for limit in (1, 50)),
-        *(read(client, "search", q=words) for words in (SAID, *MARKS.values())),
+        *(read(client, "search", q=words, facets=True) for words in (SAID, *MARKS.values())),
         *(
             read(client, "stats", **{facet: mark})
-            for facet in ("project", "channel")
-            for mark in MARKS.values()
+            for facet in ("project", "channel", "branch", "title", "words", "tool")
+            for mark in (MARKS["metrics"], MARKS["private"])
         ),
+        read(client, "grep", pattern=SAID),
+        read(client, "turns"),
+        client.get("/api/v1/changes?seconds=0&since=2020-01-01T00:00:00Z").text,
         read(client, "secrets"),
         client.post("/api/v1/secrets/find", json={"secret": cast.secret}).json(),
-        *(client.get(path).text for path in ("/", f"/search?q={SAID}", "/account")),
+        *(client.get(path).text.partition("<main")[2] for path in ("/", f"/search?q={SAID}", "/account")),
     ]
 
 
 def totals(cast, caller):
-    return [read(cast.clients[caller], "stats", by=by) for by in get_args(Grouping)]
+    client = cast.clients[caller]
+    return [read(client, "machines"), *(read(client, "stats", by=by) for by in get_args(Grouping))]
 
 
 @pytest.mark.parametrize(("visibility", "counted"), [("private", False), ("metrics", True)])

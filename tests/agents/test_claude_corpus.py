@@ -3,10 +3,16 @@
 import json
 import shutil
 from collections import Counter, defaultdict
+from datetime import datetime
+from importlib.metadata import version
+from typing import get_args
 
 import httpx
+import pytest
+from genai_prices import Usage, calc_price
 
 from rollbook.migrations.steps import HISTORY
+from rollbook.service.record.views import Grouping
 from support.prerequisites import shared
 
 # They share one response, and either may be credited with it.
@@ -24,6 +30,31 @@ def with_twins_together(usage_by_session):
 def lines_in(path):
     with path.open("rb") as file:
         return sum(1 for _ in file)
+
+
+def messages(corpus):
+    for path in corpus.rglob("*.jsonl"):
+        for line in map(json.loads, path.read_bytes().splitlines()):
+            if line["type"] == "assistant" and line["message"]["model"] != "<synthetic>":
+                yield line["message"] | {"at": datetime.fromisoformat(line["timestamp"])}
+
+
+def priced_response_by_response(corpus):
+    """By the library's own sums, which Rollbook does not use."""
+    fullest = sorted(messages(corpus), key=lambda message: message["usage"]["output_tokens"])
+    total = 0
+    for message in {message["id"]: message for message in fullest}.values():
+        usage = message["usage"]
+        written, read = usage["cache_creation_input_tokens"], usage["cache_read_input_tokens"]
+        counts = Usage(
+            input_tokens=usage["input_tokens"] + written + read,
+            output_tokens=usage["output_tokens"],
+            cache_write_tokens=written,
+            cache_write_1h_tokens=usage.get("cache_creation", {}).get("ephemeral_1h_input_tokens", 0),
+            cache_read_tokens=read,
+        )
+        total += calc_price(counts, message["model"], genai_request_timestamp=message["at"]).total_price
+    return float(total)
 
 
 def documents_written(node, team):
@@ -50,12 +81,36 @@ def test_a_backfill_stores_every_byte_and_token_once(host, new_host, record, nod
     assert host.run("cat", largest.stem).stdout == record.raw(largest.stem)
 
     assert host.json("stats", "--agent", "claude")["usage"] == expected["totals"]["claude"]
+    whole = record.get("stats").json()
+    for by in get_args(Grouping):
+        groups = record.get("stats", by=by, zone="Asia/Kathmandu").json()["groups"]
+        assert {kind: sum(group["usage"][kind] for group in groups) for kind in whole["usage"]} == expected[
+            "totals"
+        ]["claude"], by
+        for figure in ("prompts", "tool_calls", "tool_errors", "active_seconds"):
+            assert sum(group[figure] for group in groups) == whole[figure], (by, figure)
+        assert sum(group["cost"]["usd"] for group in groups) == pytest.approx(whole["cost"]["usd"], abs=1e-3)
+    assert whole["cost"]["usd"] == pytest.approx(priced_response_by_response(corpus), abs=1e-3)
+    assert whole["tool_calls"] == len(
+        {
+            block["id"]
+            for message in messages(corpus)
+            for block in message["content"]
+            if block["type"] == "tool_use"
+        }
+    )
     usage = {session_id: session["usage"] for session_id, session in sessions.items()}
     assert with_twins_together(usage) == with_twins_together(expected["claude_sessions"])
 
     counts = sum((Counter(session["counts"]) for session in sessions.values()), Counter())
     assert counts["lines"] == sum(lines_in(path) for path in corpus.rglob("*") if path.is_file())
     assert counts["unknown_lines"] == counts["invalid_lines"] == counts["missing_lines"] == 0
+
+    [machine] = record.get("machines").json()["machines"]
+    assert (machine["client_version"], machine["backlog"]) == (
+        version("rollbook"),
+        {"sessions": 0, "bytes": 0},
+    )
 
     before = documents_written(node, host.member.team)
     host.run("backfill", "--wait")

@@ -87,13 +87,30 @@ def test_another_team_is_a_failure_without_a_traceback(archive, host):
 
 def test_stats_in_a_pipe_are_exact_and_their_groups_add_up(archive):
     totals = {
-        row["MEASURE"]: int(row["VALUE"]) for row in rows(archive.host.text("stats", "--agent", "claude"))
+        row["MEASURE"]: float(row["VALUE"]) for row in rows(archive.host.text("stats", "--agent", "claude"))
     }
     days = rows(archive.host.text("stats", "--by", "day", env={"TZ": "Asia/Tokyo"}))
     assert totals["sessions"] == 5
     assert totals["prompts"] > LONG_PROMPTS
     assert sum(int(day["TOTAL"]) for day in days) == totals["total tokens"] > 0
     assert "2025-04-01" in [day["DAY"] for day in days]
+    assert sum(float(day["COST"]) for day in days) == pytest.approx(totals["estimated cost"], abs=1e-3)
+
+
+@pytest.mark.parametrize("zone", ["Europe/Berlin", "<+02>-2"])
+def test_hours_are_local_as_the_clocks_stood_then(archive, zone):
+    hours = rows(archive.host.text("stats", "--by", "hour", "--day", "1 April 2025", env={"TZ": zone}))
+    assert [hour["HOUR"] for hour in hours] == ["01"]
+
+
+def test_turns_and_tools_are_listed(archive):
+    assert "\n    Totals are off by a penny." in archive.host.text("turns", "--branch", "fix-rounding")
+    tools = rows(archive.host.text("stats", "--by", "tool", "--failed-tool", "read"))
+    assert [(tool["TOOL"], tool["FAILURE RATE"]) for tool in tools] == [
+        ("Bash", "0.0000"),
+        ("Agent", "0.0000"),
+        ("Read", "1.0000"),
+    ]
 
 
 def test_a_hit_leads_to_its_place_in_the_session(archive):

@@ -1,6 +1,11 @@
 import httpx
 import pytest
 
+from rollbook.service.local.server import StartError
+from support.node import Node
+from support.transcripts import Transcript
+from support.uploads import all_entries, record
+
 
 @pytest.fixture
 def couchdb(stores):
@@ -20,3 +25,19 @@ def test_couchdb_runs_with_the_settings_that_replication_needs(couchdb, stores):
 
 def test_meilisearch_sends_no_analytics(stores):
     assert 'telemetry:\t"Disabled"' in stores.meilisearch.log_path.read_text()
+
+
+def test_text_that_repeats_itself_comes_back_as_it_went(client):
+    text = "".join("abcdefghijklmno"[:length] * 100 for length in range(1, 16))
+    record(client, transcript := Transcript().prompt(text))
+    assert [entry["text"] for entry in all_entries(client, transcript.session_id)] == [text]
+
+
+def test_a_server_refuses_a_couchdb_that_garbles(couchdb, stores, tmp_path):
+    setting = "/_node/_local/_config/couchdb/file_compression"
+    sound = couchdb.put(setting, json="snappy").json()
+    try:
+        with pytest.raises(StartError, match="file_compression = deflate_1"), Node(stores, tmp_path):
+            pass
+    finally:
+        couchdb.put(setting, json=sound)

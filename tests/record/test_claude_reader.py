@@ -308,7 +308,7 @@ def test_a_sent_message_keeps_its_recipient_and_text():
 
 
 @pytest.mark.parametrize("whole", [False, True])
-def test_images_are_marked_and_their_data_stays_in_the_line(whole):
+def test_images_are_marked_and_only_whole_entries_hold_their_data(whole):
     data = base64.b64encode(b"pixels" * 20).decode()
     image = {"type": "image", "source": {"type": "base64", "media_type": "image/png", "data": data}}
     entries = read(Transcript().prompt([image, *text_blocks("See")]).result("t1", [image]), whole)
@@ -318,7 +318,7 @@ def test_images_are_marked_and_their_data_stays_in_the_line(whole):
         ("tool_result", "", "t1"),
         ("image", "image/png", "t1"),
     ]
-    assert data[:16].encode() not in msgspec.json.encode(entries)
+    assert (data.encode() in msgspec.json.encode(entries)) == whole
 
 
 def test_long_text_is_cut_when_stored_and_whole_on_demand():

@@ -30,6 +30,10 @@ def test_a_session_begun_on_one_node_and_continued_on_the_other_is_one(link, ber
     transcript, _ = shared_session(member, berlin, lisbon, "voyage begun")
 
     assert send(here, transcript.session_id, transcript.prompt("voyage ended").data)["new_lines"] == 1
+    for client, title in ((there, "One name"), (here, "Another")):
+        client.put(
+            f"/api/v1/sessions/{transcript.session_id}/title", json={"title": title}
+        ).raise_for_status()
     converged(member.team, berlin, lisbon)
 
     for client in (there, here):
@@ -37,6 +41,7 @@ def test_a_session_begun_on_one_node_and_continued_on_the_other_is_one(link, ber
         assert read(client, f"sessions/{transcript.session_id}/raw") == transcript.data
     for path, query in (("sessions", {}), ("stats", {"by": "user"}), ("search", {"q": "voyage"})):
         assert read(there, path, **query) == read(here, path, **query)
+    assert read(here, f"sessions/{transcript.session_id}")["title"] in ("One name", "Another")
     assert len(read(here, "search", q="voyage")["hits"]) == 2
 
 

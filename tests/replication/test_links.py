@@ -59,6 +59,7 @@ def test_namesakes_stay_different_people_and_each_node_keeps_its_admins(link, be
 
     record(lisbon.admin, Transcript().prompt("by the namesake"))
     settle(lisbon.admin)
+    lisbon.admin.patch("/api/v1/teams/default", json={"figures_by_person": True}).raise_for_status()
     labels = {f"admin ({person['origin']['user']})" for person in (here, there)}
     assert labels <= {group["name"] for group in read(lisbon.admin, "stats", by="user")["groups"]}
     listed = lisbon.terminal.text("admin", "user", "list")
@@ -129,6 +130,14 @@ def test_status_tells_both_sides_of_a_dead_link_and_its_backlog_and_the_link_hea
         waiting = eventually(lambda site=site: (f := flow(site, link, member.team, "send"))["blobs"] and f)
         assert (waiting["blobs"], waiting["documents"] >= 1) == (1, True)
         assert flow(site, link, member.team, "receive")["lag_seconds"] > 5
+    reader = lisbon.client(member.token)
+    health = read(reader, "replication/health")
+    assert (health["ok"], [(each["team"], each["state"]) for each in health["links"]]) == (
+        False,
+        [(member.team, "unreachable")],
+    )
+    assert "has a fault" in (page := reader.get("/team/replication").text) and "No answer from" not in page
+    assert "No answer from" in lisbon.admin.get("/team/replication").text
     shown = lisbon.terminal.run("replication", "status", check=False)
     assert shown.returncode == 1
     assert "No answer from" in shown.stdout.decode()

@@ -148,3 +148,13 @@ def test_search_text_and_filters_stay_text(client):
     for text in ('" OR session EXISTS', "x] OR session IN [", "\\", "'", "\x00"):
         assert read(client, "search", q="needle", project=text)["hits"] == []
         assert client.get("/api/v1/search", params={"q": text + "z"}).status_code == 200
+
+
+def test_a_client_that_hangs_up_is_not_logged_as_the_servers_failure(node, member, client):
+    before = node.log_path.read_text().count("A request failed.")
+    head = f"POST /api/v1/uploads HTTP/1.1\r\nHost: x\r\nAuthorization: Bearer {member.token}\r\n"
+    with socket.create_connection(("127.0.0.1", node.port)) as hasty:
+        hasty.sendall(f"{head}Content-Length: 100\r\nExpect: 100-continue\r\n\r\n".encode())
+        assert b" 100 " in hasty.recv(100)
+    record(client, Transcript().prompt("by now it has noticed"))
+    assert node.log_path.read_text().count("A request failed.") == before

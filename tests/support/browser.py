@@ -59,7 +59,7 @@ def watched_page(browser, base_url, also=(), **options):
         yield page
     finally:
         context.close()
-    assert not faults
+    assert not faults, faults
 
 
 def ready(page):

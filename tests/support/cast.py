@@ -2,10 +2,11 @@
 
 from secrets import token_hex
 
+from support.showcase import image_block, png
 from support.transcripts import Transcript
 from support.uploads import read, record
 
-# Each is in the title, text, project, branch and masked secret's session of that visibility alone.
+# Each is in the title, text, project, branch, tool and masked secret's session of that visibility alone.
 MARKS = {"team": "quetzal", "metrics": "marabou", "private": "pangolin"}
 SAID = "findable"
 
@@ -50,7 +51,8 @@ class Cast:
 
     def session(self, visibility="team"):
         mark = MARKS[visibility]
-        transcript = Transcript(cwd=f"/work/{mark}", branch=mark).prompt(f"{SAID} {mark} {self.secret}")
+        said = [{"type": "text", "text": f"{SAID} {mark} {self.secret}"}, image_block(png(1, 1))]
+        transcript = Transcript(cwd=f"/work/{mark}", branch=mark).prompt(said).tool(mark, {}, "")
         record(self.as_owner, transcript.reply(mark), visibility=visibility)
         return read(self.as_owner, f"sessions/{transcript.session_id}")
 

@@ -1,4 +1,4 @@
-"""A small team at work, with every kind of entry that a page draws in a way of its own. Tests only read it."""
+"""A small team at work, with every kind of entry that a page draws in its own way. Tests only read it."""
 
 import struct
 import zlib

@@ -18,8 +18,8 @@ def session(session_id, *parts, **fields):
     return header, b"".join(data for _, data in parts)
 
 
-def body(*sessions):
-    header = json.dumps({"client": "test", "sessions": [header for header, _ in sessions]}).encode()
+def body(*sessions, **fields):
+    header = json.dumps({"client": "test", "sessions": [header for header, _ in sessions]} | fields).encode()
     return zstandard.compress(b"".join([header, b"\n", *(data for _, data in sessions)]))
 
 

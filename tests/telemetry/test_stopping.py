@@ -24,11 +24,16 @@ def test_a_stopping_server_finishes_an_upload_sends_its_spans_and_releases_the_l
         with socket.socket() as probe:
             return probe.connect_ex(("127.0.0.1", node.port)) != 0
 
-    with socket.create_connection(("127.0.0.1", node.port)) as slow, slow.makefile("rb") as answers:
+    with (
+        socket.create_connection(("127.0.0.1", node.port)) as slow,
+        slow.makefile("rb") as answers,
+        node.client(member.token).stream("GET", "/api/v1/changes") as changes,
+    ):
         slow.sendall(head.encode())
         assert b" 100 " in answers.readline()
         kill(node.pid, signal.SIGTERM)
         eventually(refuses_connections)
+        assert changes.read().startswith(b"data: ")  # It ends, and does not hold the server up.
         slow.sendall(content)
         assert b'"outcome":"stored"' in answers.read()
 

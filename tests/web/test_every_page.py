@@ -1,4 +1,4 @@
-"""What holds for each page: axe finds nothing serious, a phone needs no sideways scroll, and text stays text."""
+"""What holds for each page: axe finds nothing serious, it fits a phone, and text stays text."""
 
 import csv
 import re
@@ -30,9 +30,14 @@ CONTROLS = re.compile("[\x1b\x07\x08\x9b\u202e]")
 
 
 def unfold_all(page):
-    for _ in range(2):  # A subagent's calls arrive with it.
-        page.locator("main details").evaluate_all("all => all.forEach(each => each.open = true)")
-        expect(page.locator("[data-load]:not([data-loaded]), [data-take]:not(:has(> div))")).to_have_count(0)
+    """Again and again, as a subagent's calls arrive with it."""
+    page.wait_for_function(
+        """() => {
+            document.querySelectorAll("main details").forEach(each => each.open = true);
+            return !document.querySelector("[data-load]:not([data-loaded]), [data-take]:not(:has(> div))");
+        }""",
+        polling=100,
+    )
 
 
 @pytest.mark.parametrize(
@@ -64,8 +69,9 @@ def test_axe_finds_nothing_serious_and_nothing_scrolls_sideways(new_page, showca
             page.locator(".me").click()
         assert page.evaluate("document.documentElement.scrollWidth <= innerWidth"), path
         findings[path] = serious_findings(page)
-    page.set_content(page.request.get(f"/api/v1{session}/export?format=html").text())
-    findings["export"] = serious_findings(page)
+    exported = new_page(**look)
+    exported.set_content(page.request.get(f"/api/v1{session}/export?format=html").text())
+    findings["export"] = serious_findings(exported)
     assert {path: found for path, found in findings.items() if found} == {}
 
 

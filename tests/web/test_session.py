@@ -97,7 +97,7 @@ def test_an_owner_renames_and_forgets_and_a_teammate_cannot(new_page, node, memb
 
     page = new_page(member)
     page.goto(address)
-    page.get_by_label("Title").fill("A better name")
+    page.get_by_role("textbox", name="Title").fill("A better name")
     page.keyboard.press("Enter")
     for reader in (page, teammate):
         expect(reader.get_by_role("heading", level=1)).to_have_text("A better name")
