@@ -18,7 +18,7 @@ LINKS = 20
 # Notes the first frame in which the linked entry, or else the first one, is on the screen.
 WATCH = """
 requestAnimationFrame(function look() {
-  const step = location.hash.startsWith("#line") ? document.querySelector(":target") : document.querySelector(".step");
+  const step = document.querySelector(location.hash ? ":target" : ".step");
   const box = step?.getBoundingClientRect();
   if (box && box.bottom > 0 && box.top < innerHeight) setTimeout(() => (window.shownAt = performance.now()));
   else requestAnimationFrame(look);

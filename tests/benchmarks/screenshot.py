@@ -12,7 +12,10 @@ PICTURE = Path(__file__).parents[2] / "docs" / "session.png"
 
 
 def test_the_picture(node):
-    client, (session, helper) = node.client(node.admin_token), rounding_session()
+    issued = node.client(node.admin_token).post(
+        "/api/v1/admin/tokens", json={"user": "admin", "host": "laptop"}
+    )
+    client, (session, helper) = node.client(issued.json()["token"]), rounding_session()
     record(client, session, helper)
     with (
         chromium() as browser,
