@@ -122,6 +122,8 @@ def load_settings(path: Path | None, **overrides: Any) -> Settings:
         if name != "providers" and (value := os.environ.get(variable := f"ROLLBOOK_{name.upper()}")):
             values[name] = _from_variable(variable, name, value)
     _add_provider_variables(values)
+    prices = _convert(values.get("prices", {}), dict[str, dict[str, Any]], 'The table [prices."MODEL"]')
+    values["prices"] = {model: _lowered(rates) for model, rates in prices.items()}
     values |= {name: value for name, value in overrides.items() if value is not None}
     if unknown := sorted(values.keys() - set(Settings.__struct_fields__)):
         likely = difflib.get_close_matches(unknown[0], Settings.__struct_fields__, n=1)

@@ -3,6 +3,7 @@
 import asyncio
 from collections import Counter
 from collections.abc import AsyncIterator, Awaitable, Callable
+from weakref import WeakValueDictionary
 
 from rollbook.auth.documents import Scope
 from rollbook.auth.errors import NotFound, Unavailable
@@ -41,13 +42,14 @@ NO_FILTERS = Filters()
 
 # How long a reader waits for the catalog to take in what was just stored.
 _PATIENCE_SECONDS = 5.0
-_SCANS_AT_ONCE = 2
+_SCANS_AT_ONCE = 4
 
 
 class History:
     def __init__(self, stores: Stores, prices: Prices, upkeep_of: Callable[[str], Awaitable[Upkeep]]) -> None:
         self._stores = stores
         self._prices = prices
+        self._scanners: WeakValueDictionary[str, asyncio.Lock] = WeakValueDictionary()
         self._scans = asyncio.Semaphore(_SCANS_AT_ONCE)
         self._upkeep_of = upkeep_of
         self._catalogs: dict[str, Catalog] = {}
@@ -150,8 +152,8 @@ class History:
         limit: int = 50,
         cursor: str | None = None,
     ) -> Scan:
-        """Calls take turns, so that scans leave room for uploads."""
-        async with self._scans:
+        """Calls take turns, so that scans leave room for uploads, and one user's for another's."""
+        async with self._scanners.setdefault(caller.origin.user, asyncio.Lock()), self._scans:
             return await Grep(pattern, limit).run(await self.shelves(caller, team), filters, cursor)
 
     async def turns(

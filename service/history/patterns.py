@@ -15,8 +15,8 @@ MAX_PATTERN_LENGTH = 1000
 # A long text is searched in pieces, so that the clock can be read. A longer match is lost at a border.
 LONGEST_SURE_MATCH = 2**14
 
-_MAX_INSTRUCTIONS = 10_000
-_PIECE_BYTES = 2**18
+_MAX_INSTRUCTIONS = 3000
+_PIECE_BYTES = 2**16
 _SECONDS_A_LINE = 10
 _BEFORE, _MATCHED, _AFTER = 100, 300, 200
 _JSON: msgspec.json.Decoder[Any] = msgspec.json.Decoder(float_hook=float)

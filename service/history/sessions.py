@@ -64,7 +64,11 @@ def describe(shelf: Shelf, summary: Summary) -> SessionDetail:
         if session.forked_from
         else []
     )
-    forks = [key for key, each in known.items() if each.session.forked_from == session.id]
+    forks = [
+        key
+        for key, each in known.items()
+        if each.session.forked_from == session.id or each.rival == session.key
+    ]
 
     def readable(keys: list[str]) -> list[Relative]:
         return [Relative(key=key, title=found.session.title) for key in keys if (found := shelf.get(key))]

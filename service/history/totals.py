@@ -83,7 +83,7 @@ class Ledger:
     def __init__(self, shelves: Sequence[Shelf], filters: Filters) -> None:
         self._filters = filters
         self._discreet = [shelf.access.team for shelf in shelves if not shelf.stores.book.figures_by_person]
-        self._is_of_a_person = bool(filters.user or filters.host)
+        self._is_of_a_person = bool(filters.user or filters.host or filters.words)
         self._shares = [
             _Share(
                 shelf,
@@ -95,6 +95,9 @@ class Ledger:
             for summary in shelf.select(filters, sight=Sight.TOTALS)
             if not self._is_of_a_person or self._may_name_owner(shelf, summary)
         ]
+        if filters.since and filters.until:
+            # A session can span a period and do nothing in it.
+            self._shares = [share for share in self._shares if share.spend or share.activity]
 
     def stats(self, by: Grouping | None = None) -> Stats:
         total = _Sum()
@@ -136,7 +139,7 @@ class Ledger:
             case "day":
                 return lambda row: (day := local(row.slot).date().isoformat(), day)
             case "hour":
-                return lambda row: (hour := f"{local(row.slot).hour:02}", hour)
+                return lambda row: (f"{(hour := local(row.slot).hour):02}", str(hour))
             case "model":
                 return lambda row: (row.model, row.model or None)
         return None

@@ -118,7 +118,8 @@ class Step(msgspec.Struct):
             return "perhaps still being written"
         if sender := _detail(self.entry, "from"):
             return f"from {sender}"
-        return "" if self.entry.kind in (Kind.TOOL_CALL, Kind.COMMAND) else self.entry.label
+        is_plain = self.entry.kind in (Kind.TOOL_CALL, Kind.COMMAND) or self.entry.label == "answer"
+        return "" if is_plain else self.entry.label
 
 
 def _detail(entry: PlacedEntry | None, name: str) -> Any:
@@ -134,10 +135,10 @@ def _question(asked: dict[str, Any], answer: str) -> Question:
 
 
 def is_by(speaker: Speaker | None, entry: Entry) -> bool:
-    """An answer to a question is both's, so that neither side reads as a monologue with holes."""
+    """What a person says to a question or a call is both's, so that neither side has holes."""
     if speaker is None or entry.kind in FLAWS or entry.kind == Kind.COMPACTION:
         return True
-    if entry.kind == Kind.TOOL_RESULT and entry.label == "answer":
+    if entry.kind == Kind.TOOL_RESULT and entry.label in ("answer", "refusal"):
         return True
     typed = entry.kind in (Kind.PROMPT, Kind.COMMAND, Kind.BRIEF, Kind.INTERRUPT)
     return (typed or (entry.kind == Kind.IMAGE and not entry.call)) == (speaker == "person")

@@ -73,7 +73,7 @@ def percent(share: float | None) -> str:
 
 def unpriced(models: list[str]) -> str:
     names = ", ".join(model or "an unnamed model" for model in models)
-    return f"Costs leave out tokens that have no price: {names}. An operator can set `prices`."
+    return f"Costs leave out tokens that have no price: {names}. An operator can set prices."
 
 
 def own_figures_only(teams: list[str]) -> str:

@@ -117,7 +117,7 @@ class SessionDetail(Session, frozen=True, kw_only=True):
     # The cursor at which its own history begins, if what comes before is another session's too.
     fork_point: str | None = None
     parent: Relative | None = None  # That other session, if the reader may read it.
-    forks: list[Relative] = []
+    forks: list[Relative] = []  # Those that repeat its history.
 
 
 class PlacedEntry(Entry, frozen=True, kw_only=True):

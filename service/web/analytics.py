@@ -1,6 +1,7 @@
 """The page of figures, and its tables as CSV."""
 
 import asyncio
+from datetime import UTC, datetime
 from typing import NamedTuple, get_args
 
 from litestar import Response, get
@@ -11,6 +12,7 @@ from rollbook.service.api.parameters import ThisCaller, ThisNode
 from rollbook.service.history.filters import Filters
 from rollbook.service.history.totals import Ledger
 from rollbook.service.record import spreadsheet
+from rollbook.service.record.dates import FIRST_YEAR
 from rollbook.service.record.views import Group, Grouping, Stats
 from rollbook.service.web import charts
 from rollbook.service.web.answering import answer
@@ -28,6 +30,7 @@ _TABLES: dict[str, str] = {
     "agent": "Agent",
     "tool": "Tool",
 }
+_EARLIEST = datetime(FIRST_YEAR, 1, 2, tzinfo=UTC)
 _RANKINGS: tuple[Grouping, ...] = ("project", "user", "host", "model", "agent")
 
 
@@ -90,8 +93,8 @@ def _figures(ledger: Ledger, filters: Filters, measure: charts.Measure) -> Figur
     groups |= {by: ledger.groups(by) for by in _RANKINGS if by not in groups}
     first = last = filters.day
     if filters.since and not filters.day:
-        first = filters.since.astimezone(filters.clock).date()
-        last = min(filters.until or now(), now()).astimezone(filters.clock).date()
+        moments = filters.since, filters.until or now()
+        first, last = (min(max(each, _EARLIEST), now()).astimezone(filters.clock).date() for each in moments)
     return Figures(
         stats,
         groups,

@@ -1,11 +1,14 @@
 """The only ways in which recorded text becomes HTML: with chips for masks, as code, or as Markdown."""
 
 import re
+import time
 from collections.abc import Sequence
+from itertools import accumulate
 from typing import Any
 
 import nh3
 from markdown_it import MarkdownIt
+from markdown_it.rules_inline import StateInline
 from markdown_it.token import Token
 from markupsafe import Markup, escape
 
@@ -14,6 +17,8 @@ from rollbook.service.record.text import plain
 from rollbook.service.web import highlighting
 
 _MASK = re.compile(MASK.pattern.decode())
+_DEEPEST = 40
+_SECONDS_A_CHARACTER, _SECONDS_AT_LEAST = 1e-5, 0.25
 _SCHEMES = {"http", "https", "mailto"}
 _SANITISER_OPTIONS: dict[str, Any] = {
     "tags": {
@@ -55,16 +60,45 @@ def code(text: str, language: str) -> Markup:
     return Markup("\n").join(code_lines(text, language))
 
 
-def parse_markdown(text: str) -> list[Token]:
-    return _PARSER.parse(plain(text))
+def parse_markdown(text: str) -> list[Token] | None:
+    """None for text that would take far longer than its length warrants, or nests too deeply to show."""
+    text = plain(text)
+    if _table_cells(text) > len(text):
+        return None
+    deadline = time.thread_time() + _SECONDS_AT_LEAST + len(text) * _SECONDS_A_CHARACTER
+    try:
+        tokens = _PARSER.parse(text, {"deadline": deadline})
+    except TimeoutError:
+        return None
+    nestings = (each.nesting for token in tokens for each in token.children or [token])
+    return tokens if max(accumulate(nestings), default=0) <= _DEEPEST else None
 
 
 def markdown(text: str) -> Markup:
-    tokens = parse_markdown(text)
+    if (tokens := parse_markdown(text)) is None:
+        return Markup("<pre>{}</pre>").format(with_chips(text))
     for token in tokens:
         if token.type in ("heading_open", "heading_close"):  # The page keeps the first two levels.
             token.tag = f"h{min(int(token.tag[1]) + 2, 6)}"
     return Markup(nh3.clean(_PARSER.renderer.render(tokens, _PARSER.options, {}), **_SANITISER_OPTIONS))
+
+
+def _table_cells(text: str) -> int:
+    """At most. The parser fills short rows up, so a few characters can make very many."""
+    cells = columns = 0
+    for line in text.split("\n"):
+        if not line.strip():
+            columns = 0
+        elif "-" in line and not line.strip("|-:> \t"):
+            columns = max(columns, line.count("|"))
+        cells += columns
+    return cells
+
+
+def _watch_the_clock(state: StateInline, silent: bool) -> bool:
+    if time.thread_time() > state.env["deadline"]:
+        raise TimeoutError
+    return False
 
 
 def _chipped(text: str) -> str:
@@ -93,6 +127,7 @@ def _render_fence(renderer: object, tokens: Sequence[Token], index: int, *option
 
 # With no image rule, an image is a link to it. With no reference rule, no line is hidden as a definition.
 _PARSER = _Parser("js-default", {"html": False, "breaks": True}).disable(["image", "reference"])
+_PARSER.inline.ruler.before("link", "clock", _watch_the_clock)
 _PARSER.add_render_rule("text", _render_text_in("{}"))
 _PARSER.add_render_rule("code_inline", _render_text_in("<code>{}</code>"))
 _PARSER.add_render_rule("code_block", _render_text_in("<pre><code>{}</code></pre>"))

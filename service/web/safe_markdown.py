@@ -32,7 +32,7 @@ def fenced(recorded: str, language: str = "") -> str:
 def prose(recorded: str) -> str:
     """Markdown as the pages read it, written out again with nothing else left in it."""
     tokens = parse_markdown(recorded)
-    if any(token.level > 2 * _DEEPEST for token in tokens):
+    if tokens is None or any(token.level > 2 * _DEEPEST for token in tokens):
         return fenced(recorded)
     return _blocks(SyntaxTreeNode(tokens).children)
 

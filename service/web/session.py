@@ -40,11 +40,12 @@ async def session_page(
 ) -> Response[str]:
     """A page begins at `start`, holds the line `at`, or ends `before` one. `q` finds and marks words."""
     session, shown, transcript = await _open(node, caller, ref, file)
-    window, content = None, ""
+    window, content, unfound = None, "", False
     if shown and is_transcript(file):
         windows = _windows(transcript, session, shown, backstage, speaker)
         if q and not (at or start or before):
             at = await _first_with(words_of(q), transcript, file)
+            unfound = at is None
         if at == END or before:
             window = await windows.ending(Place.parse(before) if before else None)
         elif at:
@@ -63,6 +64,7 @@ async def session_page(
         shown={"backstage": backstage, "speaker": speaker},
         anchor=unique_anchors(),
         q=q,
+        unfound=unfound,
         is_own=is_own,
         may_forget=is_own or allowed(caller, team=session.team, action=Action.MANAGE),
         done=done,

@@ -16,7 +16,6 @@ _FEWEST_LINES, _MOST_BYTES, _MOST_CHARACTERS = 50, 2**21, 120_000
 _PLACE = re.compile(r"([^:]+):([0-9]{1,10})")
 _EMPTY_PAGES_SKIPPED = 10
 _LINES_TO_A_RESULT = 50
-_STEPS_AWAITED = 30
 
 # Gives the entries of so many lines from a cursor on.
 Read = Callable[[str, int], Awaitable[EntryPage]]
@@ -95,7 +94,7 @@ class Windows:
         steps = pairing.add(entries[kept.start : kept.stop])
         if later and pairing.unanswered:
             pairing.add((await self._read(later, _LINES_TO_A_RESULT)).entries)
-        open_steps = [step for step in steps[-_STEPS_AWAITED:] if _may_change(step)]
+        open_steps = [step for step in steps if _may_change(step)]
         resume = next((step.entry.cursor for step in [*open_steps, *steps[-1:]]), str(start))
         return Window(start, steps, self._before(start), later, resume)
 

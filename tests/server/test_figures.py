@@ -81,6 +81,13 @@ def test_a_fork_adds_only_its_own_work(node, client, names_parent):
     after = read(client, "stats")
     assert [after[figure] for figure in WORK] == [before[figure] for figure in WORK]
 
+    details = [read(client, f"sessions/{each.session_id}") for each in (parent, fork)]
+    credited, other = sorted(details, key=lambda each: each["parent"] is not None)
+    assert (other["parent"]["key"], [each["key"] for each in credited["forks"]]) == (
+        credited["key"],
+        [other["key"]],
+    )
+
     record(client, fork.wait(1000).prompt("More").tool("Read", {}, "text").reply("Done"))
     after = read(client, "stats")
     assert [after[figure] for figure in WORK[2:6]] == [2, 2, 1, before["active_seconds"] + 3]
@@ -99,11 +106,19 @@ def test_days_and_hours_follow_the_clocks_of_a_zone(client):
     assert client.get("/api/v1/stats?zone=../etc/passwd").status_code == 400
 
 
+def test_a_session_counts_only_in_a_period_in_which_it_did_something(node, showcase):
+    client = node.client(showcase.admin.token)
+    assert read(client, "stats", since="2026-03-11T12:00:00Z", until="2026-03-11T13:00:00Z")["sessions"] == 0
+    for since in ("0001-01-01T00:00Z", "9999-12-31T23:00Z"):
+        for zone in ("America/New_York", "Asia/Tokyo"):
+            assert client.get("/analytics", params={"since": since, "zone": zone}).is_success
+
+
 def test_figures_by_person_are_that_persons_alone(node, showcase):
     client, other = node.client(showcase.admin.token), showcase.teammate
     assert names(client, "user") == [showcase.admin.name, "(others)"]
     assert names(client, "host") == ["laptop", "(others)"]
-    for query in ({"user": other.name}, {"host": "desktop"}):
+    for query in ({"user": other.name}, {"host": "desktop"}, {"words": "desktop"}):
         stats = read(client, "stats", **query)
         assert (stats["sessions"], stats["own_figures_only"]) == (0, [other.team])
         assert read(node.client(other.token), "stats", **query)["sessions"] == 1

@@ -1,6 +1,7 @@
 import pytest
 
 from rollbook.service.api.settings import SettingsError, load_settings
+from rollbook.service.record.rates import Rates
 
 CLEAN = """couchdb_url = "http://127.0.0.1:1"
 couchdb_user = "u"
@@ -26,6 +27,16 @@ def test_a_file_as_people_save_it_reads_like_a_clean_one(tmp_path):
     assert load(tmp_path, saved) == load(tmp_path, CLEAN)
 
 
+def test_prices_and_links_come_from_the_file_or_a_variable(tmp_path, monkeypatch):
+    monkeypatch.setenv("ROLLBOOK_LINKS", '{ Runbook = "https://wiki.test/a" }')
+    settings = load(tmp_path, CLEAN + '[PRICES."gpt-5.4"]\nInput = 3\n')
+
+    assert (settings.prices, settings.links) == (
+        {"gpt-5.4": Rates(input=3)},
+        {"Runbook": "https://wiki.test/a"},
+    )
+
+
 def test_flags_win_over_variables_and_variables_over_the_file(tmp_path, monkeypatch):
     monkeypatch.setenv("ROLLBOOK_PORT", "9000")
     monkeypatch.setenv("ROLLBOOK_MIGRATE_ON_START", "False")
@@ -40,6 +51,8 @@ def test_flags_win_over_variables_and_variables_over_the_file(tmp_path, monkeypa
         ("", "missing: couchdb_url"),
         (CLEAN + "prot = 1", "`prot`. Did you mean `port`"),
         (CLEAN.replace("s3_url", "s3url"), "`s3url`. Did you mean `s3_url`"),
+        (CLEAN + "[prices.a]\ninptu = 1", "unknown field `inptu`"),
+        (CLEAN + '[links]\nhome = "javascript:alert(1)"', "links"),
         (CLEAN + "port = \n", "line 10"),
         (CLEAN + 'public_url = "example.test"', "`public_url` starts with http"),
     ],

@@ -14,6 +14,7 @@ from support.transcripts import Transcript
 
 START = datetime(2026, 3, 10, 9, 0, tzinfo=UTC)
 QUESTION = "Where should totals be rounded?"
+REFUSED = "The user doesn't want to proceed with this tool use. To tell you how to proceed, the user said:"
 OLD_CODE = "def total(cart):\n    return sum(round(line.price * line.count, 2) for line in cart)\n"
 NEW_CODE = (
     "def total(cart):\n    exact = sum(line.price * line.count for line in cart)\n"
@@ -97,6 +98,8 @@ def rounding_session(start=START):
     )
     session.tool("Edit", edit | {"file_path": "/work/shop/missing.py"}, "No such file.", failed=True)
     session.tool("Read", {"file_path": "/tmp/after.png"}, [image_block(png(60, 60))])
-    session.tool("ExitPlanMode", {"plan": "# Reissue\n\n1. List them"}, "Not on Fridays.", failed=True)
+    session.tool(
+        "ExitPlanMode", {"plan": "# Reissue\n\n1. List them"}, f"{REFUSED}\nNot on Fridays.", failed=True
+    )
     session.api_error().compaction().reply("The old invoices stay as they are.")
     return session, helper

@@ -23,9 +23,13 @@ def test_the_html_file_stands_alone_and_prints(new_page, showcase, tmp_path):
     expect(offline.locator(".diff ins").first).to_be_visible()
     expect(offline.locator(".image img")).to_have_js_property("naturalWidth", 240)
     assert offline.locator("a:not([href^='#'])").count() == 0
+    folded = offline.pdf()
+    offline.get_by_label("Unfold everything").check()
+    assert len(offline.pdf()) > len(folded)
+    assert offline.get_by_text("30.01 != 30.00").evaluate("output => output.checkVisibility()")
     offline.emulate_media(media="print")
     expect(offline.locator("body")).to_have_css("background-color", "rgb(255, 255, 255)")
-    assert 1 < offline.pdf().count(b"/Type /Page\n") <= 4
+    assert 1 < folded.count(b"/Type /Page\n") <= 4
 
 
 def test_the_command_writes_each_format_whole(archive, tmp_path):

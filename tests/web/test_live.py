@@ -1,4 +1,5 @@
 from datetime import UTC, datetime
+from itertools import count
 
 from playwright.sync_api import expect
 
@@ -65,9 +66,21 @@ def test_a_session_follows_along_with_each_entry_once(new_page, member, client):
     expect(page.locator("details[open] .output")).to_contain_text("at last")
     expect(page.locator(".flaw")).to_contain_text("perhaps still being written")
 
+    writer.session.result("three", "ahead of its call")
+    writer.send()
+    expect(page.locator("summary", has_text="ahead of its call")).to_be_visible()
+
+    # The burst takes two fetches, and the second fails once.
+    fetches = count(1)
+    page.route(
+        "**/steps?*", lambda route: route.fulfill(body="") if next(fetches) == 2 else route.continue_()
+    )
+    writer.session.call("three", "Bash", {"command": "pwd"})
     for number in range(450):
         writer.session.record("mode")
         writer.session.prompt(f"Step {number}") if number % 30 == 0 else None
+    writer.send()
+    expect(page.get_by_text("Step 360")).to_be_attached()
     writer.session.reply("The end.")
     writer.send()
     expect(page.get_by_text("The end.")).to_be_in_viewport()
@@ -77,9 +90,10 @@ def test_a_session_follows_along_with_each_entry_once(new_page, member, client):
             "make",
             "ls",
             "Half of a line",
+            "pwd",
             *(f"Step {number}" for number in range(0, 450, 30)),
             "The end.",
         ]
     )
-    expect(page.locator(".step")).to_have_count(20)
+    expect(page.locator(".step")).to_have_count(21)
     expect(page.locator(".facts")).to_contain_text("16 prompts")

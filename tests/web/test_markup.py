@@ -3,6 +3,7 @@ import re
 
 import pytest
 
+from rollbook.service.web import safe_markdown
 from rollbook.service.web.diffs import diff
 from rollbook.service.web.links import Links
 from rollbook.service.web.markup import code, markdown, with_chips
@@ -79,3 +80,13 @@ def test_highlighting_changes_no_character(language, text):
 def test_a_diff(old, new, shown):
     signs = {"same": " ", "removed": "-", "added": "+"}
     assert [signs[line.change] + line.text for line in diff(old, new, "a.py")] == shown
+
+
+@pytest.mark.parametrize(
+    "text",
+    ["|a" * 180 + "|\n" + "|-" * 180 + "|\n" + "a\n" * 360, "*" * 700 + "b" + "*" * 700, ">" * 200 + " deep"],
+    ids=["a table of padding", "emphasis", "quotes"],
+)
+def test_markdown_that_would_swell_or_nest_past_reason_is_shown_as_it_was_written(text):
+    assert html.unescape(markdown(text)) == f"<pre>{text}</pre>"
+    assert text in safe_markdown.prose(text)

@@ -26,7 +26,7 @@ def test_each_figure_leads_to_its_sessions_in_the_readers_zone(new_page, showcas
     for figure, titles in [
         (".chart a[href*='day=2026-03-10']", [ROUNDING]),
         (".chart a[href*='day=2026-03-11']", [RELEASE, FORK]),
-        (".chart a[href*='hour=05']", [RELEASE]),
+        (".chart a[href*='hour=5']", [RELEASE]),
         (".ranking a:text-is('docs')", [RELEASE]),
         (".ranking a:text-is('house-model')", [RELEASE]),
         (".tools li:has(a:text-is('Edit')) .failed a", [ROUNDING]),

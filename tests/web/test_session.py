@@ -53,6 +53,7 @@ def test_the_switch_shows_one_side_and_is_in_the_address(page):
     expect(page.locator(".prompt")).to_have_count(2)
     expect(page.locator(".reply, .tool_call")).to_have_count(0)
     expect(page.locator(".answer")).to_contain_text("Once, on the sum")
+    expect(page.locator(".person").last).to_contain_text("Not on Fridays.")
     page.get_by_role("link", name="Agent", exact=True).click()
     expect(page.locator(".reply")).to_have_count(3)
     expect(page.locator(".prompt, .step.image")).to_have_count(0)
@@ -71,6 +72,9 @@ def test_words_in_the_address_open_on_their_first_match(new_page, archive):
     page.goto(f"/sessions/{archive.long.session_id}?q=ZEPPELIN")
     expect(page.locator(".steps mark")).to_have_text("zeppelin")
     expect(page.locator(".steps mark")).to_be_in_viewport()
+    page.goto("/sessions/c0ffee11?q=check+177")
+    page.get_by_role("link", name="Scan all of it").click()
+    expect(page.locator(".hits mark")).to_have_text(["check 177"])
 
 
 def test_long_entries_make_shorter_pages_and_none_is_skipped(new_page, node, member, client):

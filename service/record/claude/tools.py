@@ -43,6 +43,9 @@ _TOOLS = {
     "WebSearch": ("", "query"),
 }
 
+_REFUSAL = re.compile(
+    r"The user doesn't want to proceed with this tool use\..{0,300}? (?:the user said|for the rejection):"
+)
 _SIDE_FILE = re.compile(r"[/\\]tool-results[/\\]([\w.-]{1,200})")
 
 
@@ -122,6 +125,8 @@ def read_result(block: dict[str, Any], text: str, outcome: Outcome, new: NewEntr
         label = "approval"
     elif outcome.status == "async_launched":
         label = "background"
+    elif block.get("is_error") is True and (refusal := _REFUSAL.match(text)):
+        label, text = "refusal", text[refusal.end() :].strip() or text
     if commit := as_word(as_object(as_object(outcome.git_operation).get("commit")).get("sha")):
         detail["commit"] = commit
     if text.startswith("<persisted-output>") and (side_file := _SIDE_FILE.search(text)):

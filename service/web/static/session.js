@@ -52,6 +52,8 @@ async function extend(list) {
   for (const part of page.querySelectorAll("[data-live]")) morph(document.getElementById(part.id), part);
   for (const unfinished of list.querySelectorAll(":scope > .provisional")) unfinished.remove();
   for (const step of [...fresh.children]) {
+    // A result that was written ahead of its call.
+    for (const { id } of step.querySelectorAll("[id]")) list.querySelector(`:scope > #${id}`)?.remove();
     const shown = step.id && list.querySelector(`#${step.id}`);
     if (!shown && (step.id || !list.children.length)) list.append(step);
     // Otherwise it is a result, which is shown with its call.
@@ -67,7 +69,7 @@ async function catchUp() {
   const end = document.querySelector("#end");
   const { top } = end.getBoundingClientRect();
   const wasAtTheEnd = top > 0 && top < innerHeight + NEAR_THE_END;
-  for (const list of conversation.querySelectorAll(".steps:not([data-more])")) {
+  for (const list of conversation.querySelectorAll(":scope > .steps, .steps:not([data-more])")) {
     while (list.checkVisibility() && (await extend(list)));
   }
   if (wasAtTheEnd) end.scrollIntoView({ block: "nearest" });
