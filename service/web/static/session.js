@@ -69,10 +69,13 @@ async function catchUp() {
   const end = document.querySelector("#end");
   const { top } = end.getBoundingClientRect();
   const wasAtTheEnd = top > 0 && top < innerHeight + NEAR_THE_END;
-  for (const list of conversation.querySelectorAll(":scope > .steps, .steps:not([data-more])")) {
-    while (list.checkVisibility() && (await extend(list)));
+  try {
+    for (const list of conversation.querySelectorAll(":scope > .steps, .steps:not([data-more])")) {
+      while (list.checkVisibility() && (await extend(list)));
+    }
+  } finally {
+    if (wasAtTheEnd) end.scrollIntoView({ block: "nearest" });
   }
-  if (wasAtTheEnd) end.scrollIntoView({ block: "nearest" });
   renewOutline();
 }
 
