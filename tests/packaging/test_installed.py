@@ -21,6 +21,7 @@ from support import REPOSITORY
 from support.environment import OUTSIDE
 from support.host import Host
 from support.prerequisites import require
+from support.rule_cache import compiled_rules
 from support.stores import fetched_programs
 from support.transcripts import Transcript
 from support.up import Up
@@ -47,6 +48,7 @@ class Account:
             (self.clone / name).parent.mkdir(parents=True, exist_ok=True)
             shutil.copy(REPOSITORY / name, self.clone / name)
         shutil.copytree(fetched_programs(), directory / "the cache" / fetched_programs().name, symlinks=True)
+        shutil.copytree(compiled_rules(), directory / "the cache" / "masking")
         self.take(directory)
         git = ("git", "-C", self.clone, "-c", "user.name=owner", "-c", "user.email=owner@example.com")
         for step in (["init"], ["add", "."], ["commit", "-m", "Snapshot"]):

@@ -13,15 +13,15 @@ from zlib import crc32
 from rollbook.service.masking.engine import Masker
 from rollbook.service.masking.rule import assemble
 from rollbook.service.masking.secrets import MASK, Key, Memory
-from support.environment import CACHE
 from support.prerequisites import shared
+from support.rule_cache import compiled_rules
 
 KEY = Key("first", b"k" * 32)
 
 
 @cache
 def masker():
-    return Masker(CACHE / "masking")
+    return Masker(compiled_rules())
 
 
 def mask(lines, memory=None, **options):

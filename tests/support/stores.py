@@ -11,6 +11,7 @@ from rollbook.service.local import programs
 from rollbook.service.local.stores import Stores
 from support.environment import CACHE, OUTSIDE
 from support.prerequisites import require
+from support.rule_cache import compiled_rules
 
 
 def require_bundled_stack():
@@ -29,6 +30,7 @@ def fetched_programs():
 @contextmanager
 def running_stores(directory):
     """One more set of stores, on ports of its own. Their data is deleted afterwards."""
+    compiled_rules()
     stores = Stores(directory, fetched_programs())
     try:
         stores.start()
