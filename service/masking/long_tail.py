@@ -1,12 +1,18 @@
 """Kingfisher's catalogue, for the providers that our own rules leave out. It scans, and never validates."""
 
 import re
+import threading
+import zlib
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from importlib.metadata import version
 from pathlib import Path
 
+import msgspec
 from kingfisher_sdk import Rules, Scanner
 
 from rollbook.service.masking import values
+from rollbook.service.masking.cache import keep
 from rollbook.service.masking.rule import Certainty, Span
 from rollbook.service.masking.rules.tokens import is_inside_blob
 from rollbook.service.masking.view import DOUBLE_QUOTES, SOFT_BREAK
@@ -28,15 +34,17 @@ _WINDOW, _OVERLAP = 1 << 16, 1 << 11
 
 class LongTail:
     def __init__(self, cache_directory: Path | None) -> None:
-        rules = Rules(cache_dir=cache_directory / "kingfisher") if cache_directory else Rules(cache=False)
-        self._scanner = Scanner(rules, base64=False)
-        names = {rule["id"]: _kind(rule["id"]) for rule in rules.metadata() if rule["visible"]}
-        self._kinds = {rule: kind for rule, kind in names.items() if not _IGNORED.search(kind)}
+        self._cache_directory = cache_directory
+        self._loaded: tuple[Rules, Scanner] | None = None
+        self._loading = threading.Lock()
+        patterns = self._patterns()
+        self._kinds = {rule: kind for rule in patterns if not _IGNORED.search(kind := _kind(rule))}
         # Looking for its patterns in our own pass spares nearly every line a second one.
-        self.triggers = [_as_trigger(rules.detail(rule)["pattern"]) for rule in self._kinds]
+        self.triggers = [_as_trigger(patterns[rule]) for rule in self._kinds]
 
     def spans(self, text: bytes, known: Sequence[Span]) -> Iterator[Span]:
         """`known` spans are hidden from it: it is slow on key blocks, and has nothing to add on the rest."""
+        _, scanner = self._load()
         shown = text
         if known:
             blanked = bytearray(text)
@@ -46,12 +54,36 @@ class LongTail:
         for offset in range(0, len(text), _WINDOW):
             # The line break keeps it from reading the first bytes as a byte order mark.
             window = b"\n" + shown[offset : offset + _WINDOW + _OVERLAP].translate(_ALPHABET)
-            for finding in self._scanner.scan(window.replace(b"PRIVATE KEY", b" " * 11)):
+            for finding in scanner.scan(window.replace(b"PRIVATE KEY", b" " * 11)):
                 if kind := self._kinds.get(finding.rule_id):
                     place = finding.location
                     start, end = (offset + place[edge] - 1 for edge in ("start_offset", "end_offset"))
                     if start < offset + _WINDOW and _is_token(text, start, end):
                         yield Span(start, end, kind, Certainty.LONG_TAIL, (text[start:end],), random=True)
+
+    def _load(self) -> tuple[Rules, Scanner]:
+        """Most of a second even from its own cache, so it waits for a text that needs it."""
+        with self._loading:
+            if self._loaded is None:
+                directory = self._cache_directory
+                rules = Rules(cache_dir=directory / "kingfisher") if directory else Rules(cache=False)
+                self._loaded = rules, Scanner(rules, base64=False)
+            return self._loaded
+
+    def _patterns(self) -> dict[str, str]:
+        """By rule."""
+        directory = self._cache_directory
+        cached = directory / f"patterns-{version('kingfisher-secret-scanner')}" if directory else None
+        if cached:
+            # Compressed for the checksum: a damaged pattern would let secrets through.
+            with suppress(OSError, zlib.error, msgspec.DecodeError):
+                return msgspec.json.decode(zlib.decompress(cached.read_bytes()), type=dict[str, str])
+        rules, _ = self._load()
+        visible = [rule["id"] for rule in rules.metadata() if rule["visible"]]
+        patterns = {rule: rules.detail(rule)["pattern"] for rule in visible}
+        if cached:
+            keep(cached, zlib.compress(msgspec.json.encode(patterns)))
+        return patterns
 
 
 def _as_trigger(pattern: str) -> bytes:

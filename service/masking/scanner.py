@@ -7,11 +7,11 @@ from hashlib import sha256
 from importlib.metadata import version
 from pathlib import Path
 from typing import Any
-from uuid import uuid4
 
 import hyperscan
 import re2
 
+from rollbook.service.masking.cache import keep
 from rollbook.service.masking.rule import Match, Rule, Span, expand
 
 # Further than any rule reads on either side of a match without finding a secret.
@@ -52,11 +52,7 @@ def _load_or_compile(patterns: Sequence[bytes], cache_directory: Path | None) ->
     database = hyperscan.Database()
     database.compile(list(patterns), ids=list(range(len(patterns))), flags=hyperscan.HS_FLAG_SINGLEMATCH)
     if cached:
-        with suppress(OSError):
-            cached.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
-            draft = cached.with_name(uuid4().hex)
-            draft.write_bytes(hyperscan.dumpb(database))
-            draft.replace(cached)
+        keep(cached, hyperscan.dumpb(database))
     return database
 
 
