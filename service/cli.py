@@ -1,11 +1,14 @@
 """The `rollbook` program. A command's module is imported only when that command runs."""
 
+import atexit
+import gc
 from importlib import import_module
 from typing import Any
 
 import click
 
 _CLIENT = "rollbook.service.client.commands"
+_ALLOCATIONS_A_COLLECTION = 20_000
 
 COMMANDS = {
     "up": "rollbook.service.local.command:up",
@@ -58,6 +61,12 @@ class LazyGroup(click.Group):
     def __init__(self, name: str, paths: dict[str, str], **options: Any) -> None:
         super().__init__(name, **options)
         self._paths = paths
+
+    def main(self, *arguments: Any, **options: Any) -> Any:
+        # A start makes many objects and little garbage. At Python's default, looking for it is a sixth of it.
+        gc.set_threshold(_ALLOCATIONS_A_COLLECTION)
+        atexit.register(gc.freeze)  # Nor is it worth finding at the end.
+        return super().main(*arguments, **options)
 
     def list_commands(self, ctx: click.Context) -> list[str]:
         return [*self._paths, *self.commands]
