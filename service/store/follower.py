@@ -25,6 +25,7 @@ logger = logging.getLogger(__name__)
 
 _POLL_SECONDS = 55  # CouchDB allows 60.
 _RETRY_SECONDS = 1
+_LOOK_SECONDS = 0.25
 
 
 class Checkpoint(Document, frozen=True, kw_only=True, tag="checkpoint"):
@@ -68,6 +69,7 @@ class Follower:
         self._error: str | None = None
         self._poll: asyncio.Timeout | None = None
         self._mark: tuple[str, float] | None = None
+        self._saved = asyncio.Event()  # Set, and replaced, at each checkpoint.
         # Kept in the catalog, so that dropping the catalog starts every job again.
         self._checkpoint_id = f"_local/{job.name.replace(' ', '-')}"
         self._trouble_id = f"{self._checkpoint_id}-trouble"
@@ -114,14 +116,22 @@ class Follower:
 
     async def catch_up(self, timeout: float) -> bool:
         """Wait until all that is stored now is applied, by whichever process."""
-        deadline, delay = time.monotonic() + timeout, 0.02
-        sequence = await self._stores.history.end_of_feed(await self._since())
-        while not await self._has_reached(sequence):
-            if time.monotonic() + delay > deadline:
+        deadline, delay, saved = time.monotonic() + timeout, 0.02, self._saved
+        since = await self._since()
+        if not await self._stores.history.count_changes(since):
+            return True
+        sequence = await self._stores.history.end_of_feed(since)
+        while True:
+            # Only another process's progress has to be polled for.
+            pause = _LOOK_SECONDS if self._lease.held else delay
+            with suppress(TimeoutError):
+                async with asyncio.timeout(min(pause, deadline - time.monotonic())):
+                    await saved.wait()
+            saved, delay = self._saved, min(delay * 1.5, _LOOK_SECONDS)
+            if await self._has_reached(sequence):
+                return True
+            if time.monotonic() >= deadline:
                 return False
-            await asyncio.sleep(delay)
-            delay = min(delay * 1.5, 0.25)
-        return True
 
     async def _has_reached(self, sequence: str) -> bool:
         # In this order, a write between the two counts can only delay the answer.
@@ -194,3 +204,5 @@ class Follower:
     async def _save(self, since: str, epoch: str) -> None:
         checkpoint = Checkpoint(id=self._checkpoint_id, origin=self._origin, since=since, epoch=epoch)
         await self._stores.catalog.save(checkpoint.id, checkpoint, None)
+        self._saved.set()
+        self._saved = asyncio.Event()
