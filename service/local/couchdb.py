@@ -56,6 +56,11 @@ interval = 2000
 retries_per_request = 1
 startup_jitter = 100
 
+[ken]
+; The one view is read right after each write to it, so nothing needs to be indexed in the background.
+batch_channels = 0
+incremental_channels = 0
+
 [log]
 level = warning
 """
