@@ -8,12 +8,12 @@ import httpx
 import msgspec
 
 from rollbook.service.local.child import Child
-from rollbook.service.local.couchdb import USER, CouchDB
+from rollbook.service.local.couchdb import USER
 from rollbook.service.local.ports import LOOPBACK, free_port, is_free
 from rollbook.service.local.server import bare_environment, call
 from rollbook.service.local.state import open_state
 from support.prerequisites import require
-from support.stores import fetched_programs
+from support.stores import FrugalCouchDB, fetched_programs
 from support.waiting import eventually
 
 _VM_ARGS = """
@@ -23,7 +23,6 @@ _VM_ARGS = """
 -kernel inet_dist_use_interface {{127,0,0,1}}
 -kernel inet_dist_listen_min {port}
 -kernel inet_dist_listen_max {port}
-+S 1
 """
 
 _INI = """
@@ -44,7 +43,7 @@ http://127.0.0.1:{port} {{
     reverse_proxy {upstreams} {{
         lb_policy round_robin
         health_uri /_up
-        health_interval 250ms
+        health_interval 1s
         health_timeout 30s
         flush_interval -1
     }}
@@ -52,7 +51,7 @@ http://127.0.0.1:{port} {{
 """
 
 
-class Member(CouchDB):
+class Member(FrugalCouchDB):
     def __init__(self, directory, programs, state, epmd_port, cookie):
         ports = msgspec.structs.replace(state.ports, couchdb=free_port())
         super().__init__(directory, programs, msgspec.structs.replace(state, ports=ports))

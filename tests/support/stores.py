@@ -1,4 +1,4 @@
-"""Real CouchDB, Garage and Meilisearch, started as `rollbook up` starts them."""
+"""Real CouchDB, Garage and Meilisearch, configured as `rollbook up` configures them."""
 
 import os
 import shutil
@@ -8,10 +8,20 @@ from unittest import mock
 import click
 
 from rollbook.service.local import programs
+from rollbook.service.local.couchdb import CouchDB
+from rollbook.service.local.state import open_state
 from rollbook.service.local.stores import Stores
 from support.environment import CACHE, OUTSIDE
 from support.prerequisites import require
 from support.rule_cache import compiled_rules
+
+
+class FrugalCouchDB(CouchDB):
+    """Many share a few cores, so each has one scheduler, and heaps that a request seldom outgrows."""
+
+    def prepare(self):
+        command, env = super().prepare()
+        return [*command, "+S", "1", "+hms", "4096"], env
 
 
 def require_bundled_stack():
@@ -30,8 +40,10 @@ def fetched_programs():
 @contextmanager
 def running_stores(directory):
     """One more set of stores, on ports of its own. Their data is deleted afterwards."""
+    fetched = fetched_programs()
     compiled_rules()
-    stores = Stores(directory, fetched_programs())
+    stores = Stores(directory, fetched)
+    stores.couchdb = FrugalCouchDB(stores.couchdb.directory, fetched, open_state(directory / "stores.json"))
     try:
         stores.start()
         yield stores
