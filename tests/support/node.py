@@ -1,11 +1,17 @@
 """`rollbook serve` on real stores, in a namespace of its own."""
 
+import asyncio
+import socket
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
 from pathlib import Path
 from secrets import token_hex
 
 import httpx
 
+from rollbook.migrations.runner import Runner
+from rollbook.service.api.identity import Identity, open_couchdb
+from rollbook.service.api.settings import load_settings
 from rollbook.service.local.api import ApiServer
 from rollbook.service.local.ports import free_port
 from support.environment import isolated
@@ -40,8 +46,22 @@ class Node(ApiServer):
         self.stop()
 
     def start(self):
-        self.admin_token = self.admin_token or self.bootstrap()
+        self.admin_token = self.admin_token or self._bootstrap_here()
         super().start()
+
+    def _bootstrap_here(self):
+        """What `bootstrap` does, without the cost of a process."""
+        self._write_config()
+        settings = load_settings(self.config_path)
+
+        async def first_token():
+            async with open_couchdb(settings) as couchdb:
+                identity = Identity(couchdb, await Runner(couchdb).open(migrate=settings.migrate_on_start))
+                return await identity.bootstrap(name="admin", team="default", hostname=socket.gethostname())
+
+        # On a thread of its own, since the caller may be in an event loop.
+        with ThreadPoolExecutor(1) as thread:
+            return thread.submit(asyncio.run, first_token()).result()
 
     def client(self, token=None):
         """A new client, signed in if there is a token. Paths start at the root: /api/v1/me."""
