@@ -75,6 +75,7 @@ def world(tmp_path_factory):
         yield World(mesh, directory)
 
 
+@pytest.mark.skipif(not LONG, reason="runs with LONG_FAULTS=1; the ring is a chain while a link is down")
 def test_a_chain_converges(world):
     world.weather("chain")
     assert_converged(world)
