@@ -12,7 +12,7 @@ from rollbook.service.record.views import EntryPage, File, PlacedEntry
 LINES = 400
 
 # A page of long lines has fewer, or Markdown would hold up its first screen.
-_FEWEST_LINES, _MOST_BYTES, _MOST_CHARACTERS = 50, 2**21, 120_000
+_FEWEST_LINES, _MOST_BYTES, _MOST_CHARACTERS = 25, 2**20, 60_000
 _PLACE = re.compile(r"([^:]+):([0-9]{1,10})")
 _EMPTY_PAGES_SKIPPED = 10
 _LINES_TO_A_RESULT = 50

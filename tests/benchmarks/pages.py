@@ -67,7 +67,7 @@ def test_a_large_session(node, host, build):
     random.seed(7)
     session, client = build(), node.client(host.member.token)
     session.write(host.claude_dir)
-    host.run("backfill", "--wait", "--timeout", "800")
+    host.run("backfill", "--wait")
     path = f"sessions/{session.session_id}"
     [stream] = read(client, path)["files"][0]["streams"]
     addresses = {"first screen": [f"/{path}"] * LINKS, "linked entry": []}
