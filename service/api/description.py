@@ -1,13 +1,21 @@
 """The API's OpenAPI description. Litestar derives what succeeds, and this adds how it fails."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from typing import Any
 
 import msgspec
 from litestar import Request
 from litestar.openapi.plugins import JsonRenderPlugin
-from litestar.openapi.spec import OpenAPIFormat, OpenAPIMediaType, OpenAPIType, Operation, RequestBody, Schema
+from litestar.openapi.spec import (
+    OpenAPIFormat,
+    OpenAPIMediaType,
+    OpenAPIResponse,
+    OpenAPIType,
+    Operation,
+    RequestBody,
+    Schema,
+)
 
 from rollbook.service.api.problems import MEDIA_TYPE, Problem
 
@@ -41,6 +49,18 @@ def taking_bytes() -> type[Operation]:
 def taking_fields(media_type: str, *, required: list[str], optional: Sequence[str] = ()) -> type[Operation]:
     fields = {name: Schema(type=OpenAPIType.STRING) for name in [*required, *optional]}
     return _taking(media_type, Schema(type=OpenAPIType.OBJECT, properties={**fields}, required=required))
+
+
+def giving(media_types: Iterable[str]) -> type[Operation]:
+    """For a route that answers with a file of one of several types."""
+    content = {media_type: OpenAPIMediaType() for media_type in sorted(media_types)}
+
+    @dataclass
+    class WithFile(Operation):
+        def __post_init__(self) -> None:
+            self.responses = {"200": OpenAPIResponse(description="The file.", content=content)}
+
+    return WithFile
 
 
 def _taking(media_type: str, schema: Schema) -> type[Operation]:

@@ -10,6 +10,7 @@ from litestar import get
 from litestar.params import FromPath, FromQuery
 from litestar.response import Stream
 
+from rollbook.service.api.description import giving
 from rollbook.service.api.parameters import Team, ThisCaller, ThisNode
 from rollbook.service.history.transcripts import Transcript
 from rollbook.service.record.conversation import Pairing, Step, side_files, subagents
@@ -39,7 +40,7 @@ class Document(Protocol):
 @get(
     "/api/v1/sessions/{ref:str}/export",
     operation_id="export_session",
-    media_type="*/*",
+    operation_class=giving(media_type for _, media_type in _TYPES.values()),
     include_in_schema=True,
     security=[{"token": []}],
 )

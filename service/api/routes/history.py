@@ -7,7 +7,9 @@ from litestar import Response, get, put
 from litestar.params import FromPath, FromQuery, JSONBody, QueryParameter
 from litestar.response import Stream
 
+from rollbook.service.api.description import giving
 from rollbook.service.api.parameters import ChosenFilters, Cursor, Name, PageSize, Team, ThisCaller, ThisNode
+from rollbook.service.record.entries import PICTURE_TYPES
 from rollbook.service.record.files import MAIN
 from rollbook.service.record.views import (
     EntryPage,
@@ -97,7 +99,7 @@ async def get_outline(
     return await node.history.outline(caller, ref, team=team, file=file)
 
 
-@get("/sessions/{ref:str}/image", operation_id="get_image", media_type="image/*")
+@get("/sessions/{ref:str}/image", operation_id="get_image", operation_class=giving(PICTURE_TYPES))
 async def get_image(
     node: ThisNode,
     caller: ThisCaller,
