@@ -3,19 +3,14 @@
 import json
 import os
 import platform
-import shutil
 import signal
 import subprocess
 import sys
-import tempfile
 import uuid
 from contextlib import ExitStack, suppress
-from pathlib import Path
 from urllib.parse import urlsplit
 
-from filelock import FileLock
-
-from support.environment import CACHE, OUTSIDE
+from support import npm
 from support.model_api import ModelApi
 from support.namespace import Namespace
 from support.prerequisites import require
@@ -27,18 +22,7 @@ TIMEOUT = 90
 def installed():
     """The client's program, fetched from npm the first time."""
     require((sys.platform, platform.machine()) == ("linux", "x86_64"), "runs the client for Linux x86-64")
-    prefix = CACHE / f"claude-code-{VERSION}"
-    CACHE.mkdir(parents=True, exist_ok=True)
-    with FileLock(CACHE / "claude-code.lock"):
-        if not prefix.exists():
-            require(shutil.which("npm"), "needs npm to install Claude Code")
-            with tempfile.TemporaryDirectory(dir=CACHE) as scratch:
-                draft = Path(scratch, "prefix")
-                options = ["--ignore-scripts", "--no-audit", "--no-fund", "--prefix", draft]
-                command = ["npm", "install", *options, f"@anthropic-ai/claude-code@{VERSION}"]
-                done = subprocess.run(command, env=OUTSIDE, capture_output=True, text=True, check=False)
-                require(done.returncode == 0, f"npm could not install Claude Code: {done.stderr}")
-                draft.rename(prefix)
+    prefix = npm.installed("@anthropic-ai/claude-code", VERSION)
     return prefix / "node_modules/@anthropic-ai/claude-code-linux-x64/claude"
 
 

@@ -14,9 +14,10 @@ from support.prerequisites import require
 def installed(name, version):
     """The prefix that holds it."""
     require(shutil.which("node") and shutil.which("npm"), f"needs Node and npm for {name}")
-    prefix = CACHE / f"{name}-{version}"
+    short = name.rpartition("/")[2]
+    prefix = CACHE / f"{short}-{version}"
     CACHE.mkdir(parents=True, exist_ok=True)
-    with FileLock(CACHE / f"{name}.lock"):
+    with FileLock(CACHE / f"{short}.lock"):
         if not prefix.exists():
             with tempfile.TemporaryDirectory(dir=CACHE) as scratch:
                 draft = Path(scratch, "prefix")
