@@ -52,6 +52,11 @@ def can_read(client):
     return client.get("/api/v1/sessions").status_code == 200
 
 
+def teams_of(site, user):
+    users = site.admin.get("/api/v1/admin/users").json()["users"]
+    return next(each["teams"] for each in users if each["id"] == user)
+
+
 def test_one_person_is_one_user_on_both_nodes_and_each_keeps_the_others_groups(pair):
     account, at_berlin, _, _ = join(pair, "eng", "ops")
     at_lisbon = new_browser(pair.lisbon)
@@ -72,9 +77,9 @@ def test_removal_at_the_provider_ends_tokens_browsers_and_groups_on_both_nodes(p
     claims = pair.provider.remove(account)
 
     eventually(lambda: not any(map(is_signed_in, (machine, abroad, browser, at_lisbon))))
-    assert "revoked" in abroad.get("/api/v1/me").text
-    users = pair.lisbon.admin.get("/api/v1/admin/users").json()["users"]
-    assert [each["teams"] for each in users if each["id"] == user] == [{}]
+    # The removal, the revocations and the lost memberships replicate one by one.
+    eventually(lambda: "revoked" in abroad.get("/api/v1/me").text)
+    eventually(lambda: teams_of(pair.lisbon, user) == {})
     assert "user.removed" in audited(pair.berlin, subject=user)
 
     pair.provider.change(account, **claims)
