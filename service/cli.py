@@ -27,6 +27,8 @@ COMMANDS = {
     "sessions": f"{_CLIENT}.sessions:sessions",
     "show": f"{_CLIENT}.show:show",
     "cat": f"{_CLIENT}.cat:cat",
+    "transcript": f"{_CLIENT}.transcript:transcript",
+    "post": f"{_CLIENT}.post:post",
     "search": f"{_CLIENT}.search:search",
     "grep": f"{_CLIENT}.grep:grep",
     "turns": f"{_CLIENT}.turns:turns",
@@ -86,9 +88,20 @@ def _connect() -> object:
     return Api.signed_in()
 
 
+@click.pass_context
+def _pass_on(ctx: click.Context, /, **given: str | None) -> None:
+    """RimZ takes these two before its command's name as well."""
+    if given := {name: value for name, value in given.items() if value is not None}:
+        if ctx.invoked_subcommand != "transcript":
+            raise click.UsageError("Before a command's name, --root and --color go only with transcript.")
+        ctx.default_map = {"transcript": given}
+
+
 main = LazyGroup(
     "rollbook",
     COMMANDS,
+    callback=_pass_on,
+    params=[click.Option([name], hidden=True) for name in ("--root", "--color")],
     help="Keep and read the complete record of your team's coding-agent sessions.",
     context_settings={"help_option_names": ["-h", "--help"], "obj": _connect},
 )

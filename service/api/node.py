@@ -17,6 +17,7 @@ from rollbook.migrations.steps import NODE
 from rollbook.service.api.identity import Identity, open_couchdb
 from rollbook.service.api.links import NodeArchive, open_replication
 from rollbook.service.api.settings import Settings, SettingsError
+from rollbook.service.history.chat.log import Chat
 from rollbook.service.history.erasing import Erasing
 from rollbook.service.history.history import History
 from rollbook.service.history.machines import Machines
@@ -26,6 +27,7 @@ from rollbook.service.history.reindexing import Reindexing
 from rollbook.service.history.teams import Teams
 from rollbook.service.history.upkeep import Upkeep
 from rollbook.service.ingest.maskers import Maskers
+from rollbook.service.ingest.posts import Posts
 from rollbook.service.ingest.uploads import Uploads
 from rollbook.service.store import fidelity
 from rollbook.service.store.couchdb import CouchDB
@@ -62,6 +64,7 @@ class Node:
         self.history = History(self.stores, Prices(settings.prices), self.upkeep_of)
         self.owning = Owning(self.history, self.uploads, identity.registry)
         self.stopping = asyncio.Event()  # Ends the answers that would go on for ever.
+        self.chat = Chat(self.history, Posts(self.uploads), self.stopping)
         self.teams = Teams(self.stores, identity.directory, identity.registry)
         self.replication = open_replication(
             settings, identity, couchdb, NodeArchive(self.stores, self.upkeep_of), self.lease

@@ -78,7 +78,8 @@ def _installation() -> str:
         if hook.problem:
             raise click.ClickException(hook.problem)
     if installed := [AGENTS[hook.agent].title for hook in hooks if hook.installed]:
-        return f"The hook is installed for {' and '.join(installed)}."
+        reminders = filter(None, (hook.reminder for hook in hooks))
+        return " ".join([f"The hook is installed for {' and '.join(installed)}.", *reminders])
     return "No hook is installed, so nothing is recorded yet. To begin, run: rollbook hook install"
 
 

@@ -120,6 +120,17 @@ class Api:
             if response.length:
                 raise IncompleteRead(b"", response.length)
 
+    def events(self, path: str, answer: type[T], /, body: Any, **query: Any) -> Iterator[T]:
+        """Server-sent events, until the server ends them."""
+        content = msgspec.json.encode(body)
+        with ExitStack() as stack:
+            response = self._on_a_node(
+                path, lambda: stack.enter_context(self._call("POST", path, query, content))
+            )
+            while (line := response.readline()).endswith(b"\n"):
+                if line.startswith(b"data:"):
+                    yield msgspec.json.decode(line.removeprefix(b"data:"), type=answer)
+
     def _ask(self, method: str, path: str, answer: Any, *details: Any) -> Any:
         def attempt() -> Any:
             with self._call(method, path, *details) as response:

@@ -31,7 +31,7 @@ def summary(session: SessionDetail) -> Iterator[str]:
     facts = {
         "Session": session.id,
         "Status": session.status,
-        "By": f"{session.user} on {session.origin.hostname}, in the team {session.team}",
+        "By": f"{session.user} on {session.hostname}, in the team {session.team}",
         "Project": session.project,
         "Started": local_time(session.started_at),
         "Fork of": session.forked_from or "",

@@ -2,8 +2,10 @@
 
 import json
 import os
+import select
 import shutil
 import sys
+import threading
 from collections.abc import Iterable
 from datetime import datetime
 
@@ -26,10 +28,14 @@ def local_time(moment: datetime) -> str:
     return f"{moment.astimezone():%Y-%m-%d %H:%M}"
 
 
-def write(*lines: str) -> None:
-    """Print results. Styles from `click.style` reach only a terminal that wants them."""
+def wants_styles() -> bool:
+    return is_terminal() and not os.environ.get("NO_COLOR") and os.environ.get("TERM") != "dumb"
+
+
+def write(*lines: str, styled: bool | None = None) -> None:
+    """Print results. By default, styles from `click.style` reach only a terminal that wants them."""
     text = "".join(f"{line}\n" for line in lines)
-    if not is_terminal() or os.environ.get("NO_COLOR") or os.environ.get("TERM") == "dumb":
+    if not (wants_styles() if styled is None else styled):
         text = click.unstyle(text)
     write_bytes(text.encode(sys.stdout.encoding, errors="replace"))
 
@@ -60,6 +66,18 @@ def write_bytes(data: bytes) -> None:
         # The reader has all that it wants. Python would fail again when it flushes on exit.
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         sys.exit(0)
+
+
+def end_with_the_reader() -> None:
+    """For a command that may write nothing for hours, and so would not find out that its pipe has closed."""
+
+    def watch() -> None:
+        watched = select.poll()
+        watched.register(sys.stdout, 0)  # Errors and hang-ups are reported unasked.
+        if any(events & (select.POLLERR | select.POLLHUP) for _, events in watched.poll()):
+            os._exit(0)
+
+    threading.Thread(target=watch, daemon=True).start()
 
 
 def note(text: str) -> None:

@@ -4,7 +4,7 @@ Views cannot serve any mix of filters with per-reader visibility, so lists filte
 """
 
 from bisect import bisect_left, bisect_right, insort
-from collections import ChainMap
+from collections import ChainMap, defaultdict
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
 from datetime import datetime
@@ -40,6 +40,7 @@ class Catalog:
         self.listeners: set[Callable[[Summary], None]] = set()
         self.summaries: dict[str, Summary] = {}
         self.order: list[Position] = []
+        self.projects: dict[str, set[str]] = defaultdict(set)  # The keys of each one's sessions.
         self._lineless: dict[str, Summary] = {}
         self.erasable: Mapping[str, Summary] = ChainMap(self.summaries, self._lineless)
         self._mirror = Mirror(stores.catalog, self._take, selector={"_id": {"$gt": SUMMARY_PREFIX}})
@@ -57,12 +58,14 @@ class Catalog:
         self._lineless.pop(key, None)
         if old := self.summaries.pop(key, None):
             del self.order[bisect_left(self.order, position(old))]
+            self.projects[old.session.project].discard(key)
             self._tell(old)
         if body is None:
             return
         if (summary := _decoder.decode(body)).has_lines:
             self.summaries[key] = self._prices.priced(summary)
             insort(self.order, position(summary))
+            self.projects[summary.session.project].add(key)
             self._tell(summary)
         else:
             self._lineless[key] = summary

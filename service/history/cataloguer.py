@@ -25,7 +25,7 @@ from rollbook.service.store.stores import TeamStores
 _MAX_WEIGHT_IN_MEMORY = 300_000
 _DOCUMENTS_A_READ = 40
 # Raise it when summaries gain something, and each node writes them all anew.
-_EDITION = "2"
+_EDITION = "3"
 
 Ranks = dict[str, list[Rank]]
 
@@ -175,7 +175,8 @@ class Cataloguer(Job):
         for key in keys:
             self._open.move_to_end(key)
             held = self._open[key]
-            _weigh_rivals(held.fold, ranks)
+            for id in ranks.keys() & held.fold.answers.keys():
+                held.fold.weigh(id, ranks[id])
             if summary := held.fold.summary(self._stores.team, self._origin):
                 summaries.append((summary, held.revision))
             elif held.revision:
@@ -210,11 +211,3 @@ class Cataloguer(Job):
                     fold.add(arrived.get(id) or decode_document(bodies[id]), run)
         self._open |= {fold.key: _Open(fold, revisions.get(SUMMARY_PREFIX + fold.key)) for fold in folds}
         return folds
-
-
-def _weigh_rivals(fold: SessionFold, ranks: Ranks) -> None:
-    for id in ranks.keys() & fold.answers.keys():
-        if others := [rank for rank in ranks[id] if rank.session != fold.key]:
-            fold.rivals[id] = min(others)
-        else:
-            fold.rivals.pop(id, None)

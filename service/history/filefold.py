@@ -8,9 +8,12 @@ from itertools import groupby
 from typing import NamedTuple
 
 from rollbook.service.history.activity import Deed
+from rollbook.service.history.lineage import Lineage
+from rollbook.service.record.chat.spans import Tally
 from rollbook.service.record.coverage import Run, stream_order
-from rollbook.service.record.documents import Chunk
-from rollbook.service.record.entries import Context, Entry, Kind, Response
+from rollbook.service.record.documents import Chunk, hostname_of
+from rollbook.service.record.entries import Context, Entry, Kind, Mark, Response, promoted
+from rollbook.service.record.files import IMPORTED, MAIN, original_of
 from rollbook.service.record.ids import ChunkId
 from rollbook.service.record.views import MAX_TITLE_LENGTH
 
@@ -25,6 +28,7 @@ _COUNTED_AS: dict[str, str] = {
     Kind.UNKNOWN: "unknown_lines",
     Kind.OMITTED: "omitted_lines",
 }
+_LABELS = ("name", "profile", "role", "parent_agent_id")
 
 
 @dataclass
@@ -43,28 +47,75 @@ class CountedLine(NamedTuple):
     identity: int
     counts: list[str]
     tools: list[str]
+    at: datetime | None
+
+
+class Responded(NamedTuple):
+    stream: str
+    line: int
+    at: datetime
+    response: Response
 
 
 class FileFold:
-    def __init__(self, *, is_copy: bool = False) -> None:
+    def __init__(self, name: str = MAIN, *, is_an_agents: bool = True) -> None:
         self.streams: list[StreamFold] = []
-        self.counts: Counter[str] = Counter()
+        self.lineage = Lineage()
+        self.responses: list[Responded] = []
+        self.chat = Tally(name, is_an_agents=is_an_agents) if name == MAIN or name in IMPORTED else None
+        self.characters = 0  # Of text that it keeps.
+        self.labels: dict[str, str] = {}  # What its agent is called, and by an import, whose child it is.
+        self.last_at: datetime | None = None
+        self._counts: Counter[str] = Counter()
         self.tools: Counter[str] = Counter()
         self.titles: dict[str, str] = {}  # By label, the latest.
-        self.opening = ""  # The first prompt or brief.
+        self._opening = ""
         self.errand = ""  # A poorer title: the first command of several words, or prompt typed mid-turn.
+        self.first_message = ""
         self.first_context: Context | None = None
         self.last_context: Context | None = None
         self.calls: dict[str, str] = {}  # Subagent to the call that launched it.
         self.description = ""
-        self.deeds: list[Deed] = []
+        self._deeds: list[Deed] = []
         self.failed_calls: set[str] = set()
         # A copy keeps what each line added, as the file that it repeats may arrive later.
-        self._counted: list[CountedLine] | None = [] if is_copy else None
+        self._is_copy = original_of(name) != name or name in IMPORTED
+        self._is_main = name == MAIN
+        self.counted: list[CountedLine] = []
+        # The second forms of each kind of entry, until a first form shows that they are not needed.
+        self._second_forms: dict[str, list[tuple[str, Entry]]] = {}
+        self._first_forms: set[str] = set()
+        self._has_ended_a_turn = False
         self._with_ids: set[int] = set()
         # Lines with no id may rightly occur twice, so they are matched by number of occurrences.
         self._in_earlier_streams: Counter[int] = Counter()
         self._in_this_stream: Counter[int] = Counter()
+
+    @property
+    def stand_ins(self) -> list[str]:
+        """The kinds whose second form counts. A prompt's first form comes before the model's answer does."""
+        is_answered = self._has_ended_a_turn or {Kind.REPLY, Kind.TOOL_CALL} & {
+            *self._first_forms,
+            *self._second_forms,
+        }
+        return sorted(self._second_forms) if is_answered else []
+
+    @property
+    def counts(self) -> Counter[str]:
+        counts = self._counts.copy()
+        counts.update(name for _, entry in self._promoted() if (name := _counted_as(entry)))
+        return counts
+
+    @property
+    def opening(self) -> str:
+        """The first prompt or brief."""
+        standing_in = (entry.text for _, entry in self._promoted() if entry.kind != Kind.REPLY)
+        return self._opening or _headline(next(standing_in, ""))
+
+    @property
+    def deeds(self) -> list[Deed]:
+        prompts = ((stream, entry) for stream, entry in self._promoted() if entry.kind == Kind.PROMPT)
+        return self._deeds + [Deed(stream, entry.line, entry.at) for stream, entry in prompts]
 
     def is_continued_by(self, chunk: ChunkId) -> bool:
         last = self.streams[-1]
@@ -74,12 +125,12 @@ class FileFold:
 
     def add(self, run: Run, chunk: Chunk) -> None:
         if not self.streams or self.streams[-1].id != run.chunk.stream:
-            self.streams.append(StreamFold(run.chunk.stream, chunk.origin.hostname))
+            self.streams.append(StreamFold(run.chunk.stream, hostname_of(chunk)))
             self._in_earlier_streams |= self._in_this_stream
             self._in_this_stream = Counter()
         stream = self.streams[-1]
         size = chunk.blob.raw_size * (run.end - run.first) // (run.end - run.chunk.first)
-        self.counts.update(
+        self._counts.update(
             missing_lines=run.first - stream.end,
             lines=run.end - run.first,
             bytes=size,
@@ -93,28 +144,56 @@ class FileFold:
             self.last_context = context
         for line, entries in _lines(chunk, run.first):
             identity = _identity(entries)
+            self._follow(stream.id, entries, chunk.at)
             if self._is_repeat(identity, has_id=bool(entries[0].id)):
-                self.counts["lines"] -= 1
+                self._counts["lines"] -= 1
                 extend_ranges(stream.repeats, line)
                 continue
             counts = [name for entry in entries if (name := _counted_as(entry))]
             tools = [entry.tool for entry in entries if entry.kind == Kind.TOOL_CALL]
-            self.counts.update(counts)
+            self._counts.update(counts)
             self.tools.update(tools)
-            if self._counted is not None:
-                self._counted.append(CountedLine(stream.id, line, identity, counts, tools))
+            if self._is_copy or (self.lineage.replays and not self._is_main):
+                # A replay has new times, so its lines are known by their turn.
+                known_by = identity if self._is_copy else hash(self.lineage.turn) if self.lineage.turn else 0
+                self.counted.append(CountedLine(stream.id, line, known_by, counts, tools, entries[0].at))
             for entry in entries:
+                self.characters += self.chat.add(stream.id, entry) if self.chat else 0
+                self._note_form(stream.id, entry)
                 self._note(entry)
                 self._note_deed(stream.id, entry, entries[0].response)
 
     def echoes(self, others: Sequence["FileFold"]) -> list[CountedLine]:
         """The lines of this copy that one of the others holds too."""
-        return [line for line in self._counted or () if any(other._holds(line.identity) for other in others)]
+        return [line for line in self.counted if any(other._holds(line.identity) for other in others)]
 
     def first_prompt_after(self, moment: datetime) -> str | None:
         """Its cursor."""
         later = (deed for deed in self.deeds if deed.tool is None and deed.at and deed.at > moment)
         return next((f"{deed.stream}:{deed.line}" for deed in later), None)
+
+    def _promoted(self) -> Iterator[tuple[str, Entry]]:
+        for kind in self.stand_ins:
+            yield from ((stream, promoted(entry, [kind])) for stream, entry in self._second_forms[kind])
+
+    def _follow(self, stream: str, entries: list[Entry], stored_at: datetime) -> None:
+        for entry in entries:
+            if entry.kind == Kind.BOOKKEEPING:
+                self.lineage.note(entry)
+            elif entry.at:
+                self.last_at = max(entry.at, self.last_at or entry.at)
+            if entry.response:
+                response = self.lineage.placed(entry.response)
+                self.responses.append(Responded(stream, entry.line, entry.at or stored_at, response))
+        if self.lineage.turn:
+            self._with_ids.add(hash(self.lineage.turn))
+
+    def _note_form(self, stream: str, entry: Entry) -> None:
+        if entry.stands_for and entry.stands_for not in self._first_forms:
+            self._second_forms.setdefault(entry.stands_for, []).append((stream, entry))
+        self._first_forms.add(entry.kind)
+        self._second_forms.pop(entry.kind, None)
+        self._has_ended_a_turn |= entry.label == Mark.TURN_END
 
     def _holds(self, identity: int) -> bool:
         return any(
@@ -131,24 +210,29 @@ class FileFold:
 
     def _note_deed(self, stream: str, entry: Entry, response: Response | None) -> None:
         if entry.kind == Kind.PROMPT:
-            self.deeds.append(Deed(stream, entry.line, entry.at))
+            self._deeds.append(Deed(stream, entry.line, entry.at))
         elif entry.kind == Kind.TOOL_CALL:
             made_by = response.id if response else ""
-            self.deeds.append(Deed(stream, entry.line, entry.at, entry.tool, entry.call, made_by))
+            self._deeds.append(Deed(stream, entry.line, entry.at, entry.tool, entry.call, made_by))
         elif entry.kind == Kind.TOOL_RESULT and entry.failed and entry.call:
             self.failed_calls.add(entry.call)
 
     def _note(self, entry: Entry) -> None:
         if entry.child and entry.call:
             self.calls.setdefault(entry.child, entry.call)
+        if entry.detail:
+            self.labels |= {name: label for name in _LABELS if (label := entry.detail.get(name))}
         match entry.kind:
+            case Kind.MESSAGE if not entry.label:
+                self.first_message = self.first_message or _headline(entry.text)
             case Kind.TITLE:
                 self.titles[entry.label] = _headline(entry.text)
             case Kind.PROMPT | Kind.BRIEF if entry.label != "queued":
-                self.opening = self.opening or _headline(entry.text)
+                self._opening = self._opening or _headline(entry.text)
             case Kind.PROMPT | Kind.COMMAND if entry.text.count(" ") > 1 or entry.kind == Kind.PROMPT:
                 self.errand = self.errand or _headline(entry.text)
             case Kind.SUBAGENT:
+                self.labels.setdefault("name", entry.label)
                 self.description = _headline(entry.text)
 
 

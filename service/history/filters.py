@@ -8,6 +8,7 @@ import msgspec
 
 from rollbook.service.history.summary import SLOT_SECONDS, Activity, Spend, Summary
 from rollbook.service.record.dates import parse_zone
+from rollbook.service.record.files import POSTS
 from rollbook.service.record.views import Session, Source, Status
 
 _FURTHEST = timedelta(days=1, microseconds=-1)  # As far from UTC as Python lets a zone be.
@@ -47,6 +48,10 @@ class Filters(msgspec.Struct, frozen=True, kw_only=True):
         """Whether a total under these filters would tell something that a withheld session hides."""
         texts = self.project, self.channel, self.title, self.words, self.session, self.branch
         return any((*texts, self.tool, self.failed_tool))
+
+    def lists(self, summary: Summary) -> bool:
+        """Posts are kept as sessions, but are no agent's work. Lists and totals have them only by name."""
+        return summary.session.agent != POSTS or bool(self.agent or self.session)
 
     @property
     def clock(self) -> tzinfo:
@@ -103,7 +108,7 @@ def searched_facts(session: Session, owner_name: str) -> dict[str, str]:
         "project": f"{session.project} {session.cwd}",
         "branch": f"{session.branch} {session.channel}",
         "person": owner_name,
-        "host": session.origin.hostname,
+        "host": session.hostname,
         "model": " ".join(session.models),
         "tools": " ".join(session.tools),
         "id": session.id,

@@ -1,9 +1,10 @@
 """Folds a session's documents into its summary. The result depends on the set of documents alone."""
 
+import sys
 from collections import Counter, defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from datetime import UTC, datetime, timedelta
-from itertools import pairwise
+from itertools import pairwise, takewhile
 from typing import Literal
 
 import msgspec
@@ -14,6 +15,8 @@ from rollbook.service.history.filefold import CountedLine, FileFold, extend_rang
 from rollbook.service.history.sightings import Sightings
 from rollbook.service.history.summary import SUMMARY_PREFIX, HostSeen, Rank, Summary
 from rollbook.service.record import ids
+from rollbook.service.record.chat.handles import EVERYONE, ME, as_name
+from rollbook.service.record.chat.spans import Span
 from rollbook.service.record.coverage import Run
 from rollbook.service.record.documents import (
     Chunk,
@@ -25,9 +28,18 @@ from rollbook.service.record.documents import (
     SessionRef,
     TeamDocument,
     Unreadable,
+    hostname_of,
 )
 from rollbook.service.record.entries import Context, Kind, Response, Usage
-from rollbook.service.record.files import MAIN, is_transcript, original_of, subagent_of
+from rollbook.service.record.files import (
+    IMPORTED,
+    MAIN,
+    POSTS,
+    TITLES,
+    is_transcript,
+    original_of,
+    subagent_of,
+)
 from rollbook.service.record.ids import ChunkId
 from rollbook.service.record.project import project_name
 from rollbook.service.record.renames import Rename, renames_in
@@ -37,10 +49,13 @@ from rollbook.service.record.visibility import Policy
 
 # An agent writes a few more lines after it has said that it is ending.
 _LINGERING = timedelta(seconds=5)
+_CHARACTERS_A_WEIGHT = 300
 _CLOSINGS: dict[str, Literal["ended", "abandoned"]] = {
     Action.SESSION_END: "ended",
     Action.SESSION_LOST: "abandoned",
 }
+# How much later than the agent another tool may note the same thing.
+_IMPORT_LAG = timedelta(minutes=1)
 _OPENINGS = {Action.SESSION_START, Action.PROMPT, Action.TOOL_USE}
 
 
@@ -56,11 +71,13 @@ class SessionFold:
         self.rivals: dict[str, Rank] = {}  # For each response that other sessions hold too, their best claim.
         self.weight = 1  # Grows with the memory that this holds.
         self._first: tuple[datetime, str, Origin, SessionRef] | None = None
+        self._source: tuple[bool, datetime, str, str] | None = None  # Imported?, when, host, format.
+        self._hostnames: set[str] = set()
         self._files: dict[str, FileFold] = {}
         self._hosts: dict[tuple[str, str], datetime] = {}
         self._rename = Rename()
-        self._hooked = False
-        self._setting: dict[str, tuple[datetime, str]] = {}
+        self._hooked = self._was_prompted = False
+        self._setting: dict[str, tuple[bool, datetime, str]] = {}
         self._seconds: set[int] = set()
         self._last_entry_at: datetime | None = None
         self._last_event: tuple[datetime, bool, str] | None = None
@@ -76,6 +93,22 @@ class SessionFold:
         """Whether adding the chunk now gives what folding everything again would."""
         files = [file for file in self._files.values() if ids.same_file(file.streams[0].id, chunk.stream)]
         return all(file.is_continued_by(chunk) for file in files)
+
+    def weigh(self, response: str, claims: Sequence[Rank]) -> None:
+        """Takes in all sessions' claims to one of its responses."""
+        others = [rank for rank in claims if rank.session != self.key]
+        if others and self._first and self.answers[response].response.running:
+            # Strangers can reach the same total. Only an ancestor's is the same response, and comes first.
+            session = self._first[3]
+            named = (self._files.get(MAIN) or FileFold()).lineage.ancestors
+            ancestors = {ids.session_key(session.owner, session.agent, id) for id in named}
+            others = [
+                rank._replace(negative_total=-sys.maxsize) for rank in others if rank.session in ancestors
+            ]
+        if others:
+            self.rivals[response] = min(others)
+        else:
+            self.rivals.pop(response, None)
 
     def add(self, document: TeamDocument, run: Run | None = None) -> None:
         self.taken.add(document.id)
@@ -93,9 +126,10 @@ class SessionFold:
         elif isinstance(document, Chunk) and run:
             self._note(document, document.setting)
             if document.file not in self._files:
-                self._files[document.file] = FileFold(is_copy=original_of(document.file) != document.file)
-            self._files[document.file].add(run, document)
-            self._add_entries(document, run.first)
+                self._files[document.file] = FileFold(
+                    document.file, is_an_agents=document.session.agent != POSTS
+                )
+            self._add_lines(self._files[document.file], document, run)
             self._sightings.add(document, run.first)
         elif isinstance(document, Events):
             self._rename = max([self._rename, *renames_in(document.events)])
@@ -113,7 +147,7 @@ class SessionFold:
         main = self._files.get(MAIN) or FileFold()
         first = next((file.first_context for file in files if file.first_context), Context())
         last = next((file.last_context for file in files if file.last_context), Context())
-        setting = {name: value for name, (_, value) in self._setting.items()}
+        setting = {name: value for name, (*_, value) in self._setting.items()}
         seconds = sorted(self._seconds) or [int(stored_at.timestamp())]
         answers = sorted(self.answers.values(), key=lambda answer: (answer.at, answer.response.id))
         credit = Credit(answers, self.rivals)
@@ -121,12 +155,18 @@ class SessionFold:
         counts = sum((file.counts for file in files), Counter[str]())
         tools = sum((file.tools for file in files), Counter[str]())
         echoes: dict[str, list[tuple[int, int]]] = {}
+        repeats = {s.id: list(s.repeats) for file in files for s in file.streams if s.repeats}
         echoed = set()
-        for line in self._echoes():
-            echoed.add((line.stream, line.number))
-            counts.subtract(["lines", *line.counts])
-            tools.subtract(line.tools)
-            extend_ranges(echoes.setdefault(line.stream, []), line.number)
+        for ranges, lines in ((echoes, self._echoes()), (repeats, self._replays())):
+            for line in lines:
+                echoed.add((line.stream, line.number))
+                counts.subtract(["lines", *line.counts])
+                tools.subtract(line.tools)
+                extend_ranges(ranges.setdefault(line.stream, []), line.number)
+        imports = [self._files[name] for name in IMPORTED if name in self._files]
+        labels = {name: label for file in imports for name, label in file.labels.items()}
+        channel = setting.get("channel") or last.branch
+        *_, host, imported_from = self._source or (first_origin.hostname, "")
         # One with no brief is the harness warming up.
         counts["subagents"] = sum(
             1 for name, file in self._files.items() if subagent_of(name) and file.opening
@@ -135,7 +175,6 @@ class SessionFold:
         inherited = [answer for answer in answers if answer.rank.inherited]
         shared = inherited or [answer for answer in answers if answer.response.id in credit.lost]
         rival = credit.lost.get(shared[-1].response.id) if shared else None
-        titles = main.titles
         summary = Summary(
             id=SUMMARY_PREFIX + self.key,
             origin=origin,
@@ -145,12 +184,9 @@ class SessionFold:
                 team=team,
                 agent=session.agent,
                 title=self._rename.title
-                or titles.get("custom")
-                or titles.get("ai")
-                or main.opening
-                or main.errand,
-                project=project_name(setting.get("remote", ""), setting.get("root") or first.cwd),
-                channel=setting.get("channel") or last.branch,
+                or (f"Posts in #{channel}" if session.agent == POSTS else self._title(files)),
+                project=project_name(setting.get("remote") or first.remote, setting.get("root") or first.cwd),
+                channel=channel,
                 branch=last.branch,
                 cwd=first.cwd,
                 status="ended",
@@ -168,43 +204,88 @@ class SessionFold:
                 usage=sum((item.usage for item in spend), Usage()),
                 counts=Counts(**counts),
                 tools=dict(sorted((+tools).items(), key=_most_first)),
-                forked_from=inherited[-1].response.session if inherited else None,
+                forked_from=inherited[-1].response.session if inherited else main.lineage.forked_from or None,
                 needs_upgrade=self._needs_upgrade,
                 source="live" if self._hooked else "backfill",
+                handle=_handle(setting.get("handle", ""), main.titles.get("agent-name", ""), session.agent),
+                run=setting.get("run", ""),
+                host=host,
+                imported_from=imported_from or None,
+                partial=any((n.stream, n.number) not in echoed for file in imports for n in file.counted),
             ),
             owner=session.owner,
-            hostnames=sorted({hostname for _, hostname in self._hosts}),
+            hostnames=sorted(self._hostnames or {first_origin.hostname}),
             files=self._file_views(),
             spend=spend,
-            repeats={s.id: list(s.repeats) for file in files for s in file.streams if s.repeats},
+            repeats=repeats,
             echoes=echoes,
             redactions=len(self._redactions),
             notes=self._policy.notes,
             secrets=self._sightings.listed(),
-            closing=self._closing() if self._seconds else "undated",
+            closing=self._closing(session) if self._seconds else "undated",
             has_lines=bool(self._files or self._needs_upgrade),
             activity=credit.activity(deeds, {call for file in files for call in file.failed_calls}, seconds),
             hosts=[HostSeen(*host, at) for host, at in sorted(self._hosts.items())],
             renames=self._rename.number,
             fork_point=main.first_prompt_after(shared[-1].at) if shared else None,
             rival=rival.session if rival else "",
+            stand_ins={name: kinds for name, file in self._files.items() if (kinds := file.stand_ins)},
+            chat=self._spans(credit),
+            has_turn=self._was_prompted or bool(answers),
+            parent_id=labels.pop("parent_agent_id", ""),
+            labels=sorted(set(labels.values())),
         )
         is_current = all(self._redactions.issubset(amended) for amended in self._obeyed)
         return summary if is_current else summary.without_text()
 
+    def _title(self, files: list[FileFold]) -> str:
+        """Where the main transcript is lacking, an import or a subagent's may say what it was about."""
+        given = (self._files[name].titles for name in (TITLES, MAIN, *IMPORTED) if name in self._files)
+        named = (titles.get("custom") or titles.get("ai") for titles in given)
+        telling = files[:1] if MAIN in self._files else files
+        begun = (file.opening or file.errand or file.first_message for file in telling)
+        return next(filter(None, [*named, *begun]), "")
+
+    def _spans(self, credit: Credit) -> list[Span]:
+        spans = []
+        for _, file in sorted(self._files.items()):
+            if file.chat:
+                inherited = [*takewhile(lambda each: each.response.id in credit.lost, file.responses)]
+                spans += file.chat.spans(file.stand_ins, inherited[-1][:2] if inherited else None)
+        return spans
+
     def _echoes(self) -> Iterator[CountedLine]:
         """The lines of copies that their original, or a copy of an earlier name, holds too."""
         families: dict[str, list[FileFold]] = defaultdict(list)
+        own_until = (self._files.get(MAIN) or FileFold()).last_at
         for name in sorted(self._files, key=lambda name: (name != original_of(name), name)):
-            family = families[original_of(name)]
-            yield from self._files[name].echoes(family)
-            family.append(self._files[name])
+            file, family = self._files[name], families[original_of(name)]
+            if name in IMPORTED and own_until:
+                yield from (
+                    line for line in file.counted if not line.at or line.at <= own_until + _IMPORT_LAG
+                )
+            yield from file.echoes(family) if family else ()
+            family.append(file)
+
+    def _replays(self) -> Iterator[CountedLine]:
+        """The lines that subagents took over from above. Their ids sort by age, so ancestors come first."""
+        above: list[FileFold] = []
+        for name in sorted(name for name in self._files if name == original_of(name)):
+            if self._files[name].lineage.replays:
+                yield from self._files[name].echoes(above)
+            above.append(self._files[name])
 
     def _note(self, document: SessionDocument, setting: Setting) -> None:
+        """What the session's own host says outranks what an import does."""
         self._introduce(document.at, document.id, document.origin, document.session)
+        is_own, format = not document.source, (document.source or {}).get("format", "")
+        source = not is_own, document.at, hostname_of(document), format
+        self._source = min(source, self._source or source)
+        self._hostnames.add(hostname_of(document))
         for name, value in msgspec.structs.asdict(setting).items():
             if value:
-                self._setting[name] = max((document.at, value), self._setting.get(name, (document.at, "")))
+                said = is_own, document.at, value
+                self._setting[name] = max(said, self._setting.get(name, said))
 
     def _introduce(self, at: datetime, id: str, origin: Origin, session: SessionRef) -> None:
         if self._first is None or (at, id) < self._first[:2]:
@@ -225,29 +306,32 @@ class SessionFold:
             # It may be what made the session private.
             self._sealed = True
 
-    def _add_entries(self, chunk: Chunk, first: int) -> None:
-        self.weight += len(chunk.entries)
+    def _add_lines(self, file: FileFold, chunk: Chunk, run: Run) -> None:
+        known, characters = len(file.responses), file.characters
+        file.add(run, chunk)
+        self.weight += len(chunk.entries) + (file.characters - characters) // _CHARACTERS_A_WEIGHT
         for entry in chunk.entries:
-            if entry.line < first:
-                continue
-            if entry.at and entry.kind != Kind.BOOKKEEPING:
+            if entry.line >= run.first and entry.at and (entry.kind != Kind.BOOKKEEPING or entry.stands_for):
                 self._seconds.add(int(entry.at.timestamp()))
                 self._last_entry_at = max(entry.at, self._last_entry_at or entry.at)
-            if response := entry.response:
-                answer = Answer(rank_of(response, chunk.session), entry.at or chunk.at, response)
-                if response.id not in self.answers or answer[:2] < self.answers[response.id][:2]:
-                    self.answers[response.id] = answer
+        for *_, at, response in file.responses[known:]:
+            answer = Answer(rank_of(response, chunk.session), at, response)
+            if response.id not in self.answers or answer[:2] < self.answers[response.id][:2]:
+                self.answers[response.id] = answer
 
     def _add_events(self, document: Events) -> None:
         self._hooked = True
         for event in document.events:
+            self._was_prompted |= event.action in (Action.PROMPT, Action.TOOL_USE)
             if event.action not in (Action.SESSION_LOST, RENAME):
                 self._seconds.add(int(event.at.timestamp()))
             if event.action in _CLOSINGS or event.action in _OPENINGS:
                 latest = event.at, event.action in _CLOSINGS, event.action
                 self._last_event = max(latest, self._last_event or latest)
 
-    def _closing(self) -> Literal["ended", "abandoned", "open", "unhooked"]:
+    def _closing(self, session: SessionRef) -> Literal["ended", "abandoned", "open", "unhooked"]:
+        if session.agent == POSTS or (self._source and self._source[0]):
+            return "ended"  # No agent is behind it, or none that reports here.
         if self._last_event is None:
             return "unhooked"
         at, closes, action = self._last_event
@@ -260,6 +344,7 @@ class SessionFold:
         named = sorted(self._files.items(), key=lambda item: (item[0] != MAIN, item[0]))
         calls = {child: call for _, file in reversed(named) for child, call in file.calls.items()}
         descriptions = {subagent_of(name): file.description for name, file in named if file.description}
+        handles = {subagent_of(name): file.labels["name"] for name, file in named if "name" in file.labels}
         views = []
         for name, file in named:
             child = subagent_of(name) if is_transcript(name) else ""
@@ -275,9 +360,14 @@ class SessionFold:
                     subagent=child,
                     description=child and descriptions.get(child, file.opening),
                     call=child and calls.get(child, ""),
+                    handle=child and _handle(handles.get(child, ""), f"agent-{child[-8:]}"),
                 )
             )
         return views
+
+
+def _handle(*given: str) -> str:
+    return next((name for name in map(as_name, given) if name.casefold() not in ("", EVERYONE, ME)), "agent")
 
 
 def _most_first(item: tuple[str, int]) -> tuple[int, str]:

@@ -15,7 +15,7 @@ from rollbook.service.history.outline import outline
 from rollbook.service.history.patterns import Pattern
 from rollbook.service.history.prices import Prices
 from rollbook.service.history.search import search
-from rollbook.service.history.sessions import Found, describe, find_session, list_sessions
+from rollbook.service.history.sessions import Found, describe, find_parent, find_session, list_sessions
 from rollbook.service.history.totals import Ledger
 from rollbook.service.history.transcripts import Transcript
 from rollbook.service.history.turns import list_turns
@@ -231,6 +231,10 @@ class History:
         caught_up = await asyncio.gather(*map(self.catch_up, readable_teams(caller, team)))
         if found := find_session(await self.shelves(caller, team), ref):
             return found
+        if found := find_parent(await self.shelves(caller, team), child := ref.strip().lower()):
+            raise NotFound(
+                f"That is a subagent. To read it, run: rollbook show {found[1].session.id} --file {child}"
+            )
         if not all(caught_up):
             raise NotFound(
                 "No such session is listed yet, but the server is still taking some in. Try again soon."
@@ -241,6 +245,6 @@ class History:
         shelf, summary = await self.find(caller, ref, team)
         return await Transcript.open(shelf.stores, summary)
 
-    async def catch_up(self, access: TeamAccess) -> bool:
+    async def catch_up(self, access: TeamAccess, seconds: float = _PATIENCE_SECONDS) -> bool:
         upkeep = await self._upkeep_of(access.team)
-        return await upkeep.catalog.catch_up(_PATIENCE_SECONDS)
+        return await upkeep.catalog.catch_up(seconds)

@@ -11,7 +11,7 @@ from rollbook.service.ingest.withholding import has_blob, holds_text
 from rollbook.service.record import ids
 from rollbook.service.record.coverage import best_first
 from rollbook.service.record.documents import Chunk, Events, decode_document
-from rollbook.service.record.entries import Entry, Kind
+from rollbook.service.record.entries import Entry, Kind, promoted
 from rollbook.service.record.files import MAIN
 from rollbook.service.record.ids import ChunkId
 from rollbook.service.record.renames import renames_in
@@ -23,6 +23,8 @@ from rollbook.service.store.stores import TeamStores
 
 # Private-use characters that bracket a match. They are kept out of the index, so no text can forge one.
 MARKS = ("\ue000", "\ue001")
+
+SECOND_FORM = "?"  # Ends the kind of such a passage.
 
 # Raise it when passages gain something, and each node writes them all anew.
 _EDITION = "2"
@@ -155,7 +157,10 @@ def _new_titles(events: Events, redactions: int) -> Iterator[Passage]:
 
 def _entries(chunk: Chunk, place: ChunkId, redactions: int) -> Iterator[Passage]:
     line, position = -1, 0
-    for entry in chunk.entries:
+    # Only the whole file tells whether a second form counts, so a hit on one is checked when it is found.
+    stand_ins = {entry.stands_for for entry in chunk.entries} - {entry.kind for entry in chunk.entries}
+    for stored in chunk.entries:
+        entry = promoted(stored, stand_ins)
         line, position = entry.line, position + 1 if entry.line == line else 0
         if not _is_indexed(entry):
             continue
@@ -168,7 +173,7 @@ def _entries(chunk: Chunk, place: ChunkId, redactions: int) -> Iterator[Passage]
             file=chunk.file,
             stream="" if is_title else place.stream,
             line=0 if is_title else line,
-            kind=entry.kind,
+            kind=entry.kind + SECOND_FORM * bool(stored.stands_for),
             topic=_topic(entry),
             redactions=redactions,
             time=entry.at.timestamp() if entry.at and not is_title else 0,

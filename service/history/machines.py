@@ -91,7 +91,7 @@ def _is_behind(backlog: Backlog | None) -> bool:
 def _seen(shelves: Sequence[Shelf]) -> dict[tuple[str, str], _Seen]:
     found: dict[tuple[str, str], _Seen] = {}
     for shelf in shelves:
-        for summary in shelf.select(Filters(), sight=Sight.TOTALS):
+        for summary in filter(Filters().lists, shelf.select(Filters(), sight=Sight.TOTALS)):
             session = summary.session
             is_readable = shelf.sight(summary) is Sight.EVERYTHING
             version = f"{session.agent} {session.client_version * is_readable}".strip()

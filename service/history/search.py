@@ -6,7 +6,7 @@ from datetime import UTC, datetime
 
 from rollbook.auth.errors import Invalid
 from rollbook.service.history.catalog import Filters, Shelf
-from rollbook.service.history.indexer import MARKS
+from rollbook.service.history.indexer import MARKS, SECOND_FORM
 from rollbook.service.history.sessions import BAD_CURSOR, Found
 from rollbook.service.history.summary import Summary
 from rollbook.service.record.views import Facet, Hit, SearchResult, Topic
@@ -76,6 +76,7 @@ async def _search_team(
             and match.redactions >= summary.redactions
             and not summary.is_repeat(match.stream, match.line)
             and not summary.is_echo(match.stream, match.line)
+            and _counts(match, summary)
             and (match.stream or match.line in (0, summary.renames))  # Not a name that it no longer has.
         ]
         if len(found) >= wanted or len(answer.hits) < limit or limit == MAX_HITS:
@@ -83,6 +84,11 @@ async def _search_team(
             keys = answer.sessions if len(answer.hits) == limit else {match.session for match, _, _ in found}
             return found, [within[key] for key in keys if key in within and not within[key].is_being_redacted]
         limit = min(limit * 4, MAX_HITS)
+
+
+def _counts(match: Match, summary: Summary) -> bool:
+    kind = match.kind.removesuffix(SECOND_FORM)
+    return kind == match.kind or kind in summary.stand_ins.get(match.file, ())
 
 
 def _facets(matching: Sequence[Found]) -> dict[str, list[Facet]]:
@@ -120,8 +126,8 @@ def _hit(match: Match, shelf: Shelf, summary: Summary) -> Hit:
         title=session.title,
         project=session.project,
         user=shelf.owner_name(summary),
-        hostname=next(hostnames, session.origin.hostname),
-        kind=match.kind,
+        hostname=next(hostnames, session.hostname),
+        kind=match.kind.removesuffix(SECOND_FORM),
         at=datetime.fromtimestamp(match.time, UTC) if match.time else None,
         file=match.file,
         cursor=f"{match.stream}:{match.line}" if match.stream else None,

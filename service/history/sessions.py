@@ -23,7 +23,8 @@ _MATCHES_SHOWN = 10
 def list_sessions(
     shelves: Sequence[Shelf], filters: Filters, *, limit: int, cursor: str | None
 ) -> SessionList:
-    page = list(islice(in_order(shelves, filters, parse_position(cursor) if cursor else None), limit + 1))
+    matching = in_order(shelves, filters, parse_position(cursor) if cursor else None)
+    page = list(islice((found for found in matching if filters.lists(found[1])), limit + 1))
     return SessionList(
         sessions=[shelf.view(summary) for shelf, summary in page[:limit]],
         next_cursor=position_text(position(page[limit - 1][1])) if len(page) > limit else None,
@@ -80,6 +81,19 @@ def describe(shelf: Shelf, summary: Summary) -> SessionDetail:
         parent=next(iter(readable(parents or [summary.rival])), None),
         forks=readable(sorted(forks)),
     )
+
+
+def find_parent(shelves: Sequence[Shelf], subagent: str) -> Found | None:
+    """By the whole id of one of its subagents, which is all that some agents show their user."""
+    found = (
+        (shelf, summary)
+        for shelf in shelves
+        for key, candidate in shelf.catalog.summaries.items()
+        if subagent
+        and any(file.subagent == subagent for file in candidate.files)
+        and (summary := shelf.get(key))
+    )
+    return max(found, key=lambda each: each[1].owner == each[0].access.user, default=None)
 
 
 def find_session(shelves: Sequence[Shelf], ref: str) -> Found | None:

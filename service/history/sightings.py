@@ -6,7 +6,7 @@ from itertools import islice
 import msgspec
 
 from rollbook.service.masking import redaction
-from rollbook.service.record.documents import Chunk
+from rollbook.service.record.documents import Chunk, hostname_of
 
 # Past this many, a session's secrets are counted by kind alone, which keeps its summary small.
 MAX_DISTINCT = 1000
@@ -39,7 +39,7 @@ class Sightings:
                     tag=mask.tag,
                     digest=mask.digest,
                     count=mask.count,
-                    hostnames=[chunk.origin.hostname],
+                    hostnames=[hostname_of(chunk)],
                     first=first,
                     last=max(first, times.get(mask.last or mask.line, first)),
                 )

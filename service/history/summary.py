@@ -7,8 +7,10 @@ import msgspec
 
 from rollbook.auth.origin import Document
 from rollbook.service.history.sightings import Sighting
+from rollbook.service.record.chat.spans import Span
 from rollbook.service.record.documents import SessionRef
 from rollbook.service.record.entries import Usage
+from rollbook.service.record.files import IMPORTED, MAIN
 from rollbook.service.record.views import File, Session, Status
 
 SUMMARY_PREFIX = "summary:"
@@ -70,6 +72,13 @@ class Summary(Document, frozen=True, kw_only=True, tag="summary"):
     renames: int = 0
     fork_point: str | None = None
     rival: str = ""  # The key of the session that is credited with the history before that.
+    # For each file, the kinds of entry that it holds only in their second form.
+    stand_ins: dict[str, list[str]] = msgspec.field(default_factory=dict)
+    chat: list[Span] = msgspec.field(default_factory=list)
+    has_turn: bool = False  # A hook has told of a prompt, or the model has been at work.
+    # What an orchestrator's log says: the session that launched it, and what else it is called.
+    parent_id: str = ""
+    labels: list[str] = msgspec.field(default_factory=list)
 
     @property
     def ref(self) -> SessionRef:
@@ -89,11 +98,19 @@ class Summary(Document, frozen=True, kw_only=True, tag="summary"):
 
     def without_text(self) -> Self:
         """For as long as some of it was made from lines that await a redaction."""
-        blank = dict.fromkeys(("project", "channel", "branch", "cwd"), "")
+        blank = dict.fromkeys(("project", "channel", "branch", "cwd", "handle", "run"), "")
         session = msgspec.structs.replace(self.session, title=_BEING_REDACTED, tools={}, **blank)
-        files = [msgspec.structs.replace(file, description="") for file in self.files]
+        files = [msgspec.structs.replace(file, description="", handle="") for file in self.files]
         activity = [msgspec.structs.replace(each, tools=_unnamed(each.tools)) for each in self.activity]
-        return msgspec.structs.replace(self, session=session, files=files, activity=activity)
+        return msgspec.structs.replace(
+            self, session=session, files=files, activity=activity, chat=[], labels=[]
+        )
+
+    @property
+    def chief_file(self) -> str:
+        """The main transcript, else what an import holds in its place."""
+        names = {file.name for file in self.files}
+        return next((name for name in (MAIN, *IMPORTED) if name in names), MAIN)
 
     def status(self, now: datetime) -> Status:
         idle = now - self.session.last_active_at

@@ -93,7 +93,7 @@ class Ledger:
             )
             for shelf in shelves
             for summary in shelf.select(filters, sight=Sight.TOTALS)
-            if not self._is_of_a_person or self._may_name_owner(shelf, summary)
+            if filters.lists(summary) and (not self._is_of_a_person or self._may_name_owner(shelf, summary))
         ]
         if filters.since and filters.until:
             # A session can span a period and do nothing in it.
@@ -156,7 +156,7 @@ class Ledger:
         name = {
             "project": session.project,
             "session": session.id,
-            "host": session.origin.hostname,
+            "host": session.hostname,
             "agent": session.agent,
             "team": session.team,
         }[by]

@@ -22,7 +22,7 @@ from rollbook.service.record import ids
 from rollbook.service.record.conversation import is_by
 from rollbook.service.record.coverage import Run, by_stream, newest, runs, stream_order
 from rollbook.service.record.documents import MAX_CHUNK_LINES, Chunk, Events, decode_document
-from rollbook.service.record.entries import BACKSTAGE, PICTURE_TYPES, Entry, Kind
+from rollbook.service.record.entries import BACKSTAGE, PICTURE_TYPES, Entry, Kind, promoted
 from rollbook.service.record.files import MAIN, is_plain
 from rollbook.service.record.ids import ChunkId, Form
 from rollbook.service.record.previews import without_image
@@ -63,6 +63,7 @@ class Transcript:
         speaker: Speaker | None = None,
     ) -> EntryPage:
         """Up to `limit` lines. The file's streams follow one another, without the lines that they repeat."""
+        file = self._summary.chief_file if file == MAIN else file
         streams = {
             stream.id for known in self._summary.files if known.name == file for stream in known.streams
         }
@@ -100,6 +101,15 @@ class Transcript:
             if not (cursor := page.next_cursor):
                 return
 
+    async def between(self, stream: str, lines: range, *, whole: bool = False) -> list[PlacedEntry]:
+        """All the entries of some lines of one stream."""
+        entries, more = [], True
+        while lines and more:
+            read, reached, more = await self._read(stream, lines, whole)
+            entries += read
+            lines = range(reached, lines.stop)
+        return entries
+
     async def image(self, file: str, cursor: str, number: int) -> tuple[str, bytes]:
         """The type and the bytes of one of a line's images, counted from 0."""
         page = await self.page(file=file, cursor=cursor, limit=1, whole=True, images=True)
@@ -123,6 +133,7 @@ class Transcript:
 
     async def raw(self, *, file: str, stream: str | None, line: int | None) -> AsyncIterator[bytes]:
         """Reads the first chunk before returning, so a store that is down gives an error status."""
+        file = self._summary.chief_file if file == MAIN else file
         streams = by_stream(
             await self._stores.history.ids(KeyRange(ids.chunk_prefix(self._key, ids.file_slot(file))))
         )
@@ -192,9 +203,10 @@ class Transcript:
                     raise
                 # A rewrite has replaced the chunk since it was listed.
                 return await self._read(stream, lines, whole)
+            stand_ins = self._summary.stand_ins.get(chunk.file, ())
             for entry in read:
                 if entry.line in shown and not self._summary.is_repeat(stream, entry.line):
-                    fields = msgspec.structs.asdict(entry)
+                    fields = msgspec.structs.asdict(promoted(entry, stand_ins))
                     entries.append(
                         PlacedEntry(**fields, stream=stream, provisional=run.chunk.form is Form.TAIL)
                     )

@@ -17,11 +17,11 @@ from rollbook.service.record.documents import (
     decode_document,
 )
 from rollbook.service.record.readers import PARSER_VERSION
-from rollbook.service.record.upload import Event, Setting
+from rollbook.service.record.upload import Event, Provenance, Setting
 from rollbook.service.store.couchdb import KeyRange
 from rollbook.service.store.stores import TeamStores
 
-Metadata = TypeVar("Metadata", Event, Setting)
+Metadata = TypeVar("Metadata", Event, Setting, Provenance)
 
 # Readers go by these, and neither holds a person's text.
 _KEPT_FIELDS = ("id", "action")
@@ -78,6 +78,8 @@ def redacted(metadata: Metadata, redactor: Redactor) -> Metadata:
     return msgspec.structs.replace(metadata, **changes)
 
 
-def within_limit(metadata: Event | Setting, name: str, value: str) -> str:
+def within_limit(metadata: Event | Setting | Provenance, name: str, value: str) -> str:
     """A mask can be longer than what it replaces."""
+    if name == "format":
+        return value[:64]
     return value[: 4096 if isinstance(metadata, Setting) and name in ("remote", "root", "worktree") else 256]

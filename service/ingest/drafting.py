@@ -17,7 +17,7 @@ from rollbook.service.record.coverage import longer_edition
 from rollbook.service.record.documents import Chunk, Events, Fingerprints, Gap, SessionRef
 from rollbook.service.record.ids import Form
 from rollbook.service.record.readers import PARSER_VERSION
-from rollbook.service.record.upload import Event, Setting
+from rollbook.service.record.upload import Event, SessionUpload, Setting
 from rollbook.service.store.blobs import pack
 
 _EVENTS_A_DOCUMENT = 100
@@ -45,10 +45,14 @@ class Drafter:
         self._memory = memory
         self._origin = origin
         self._session = session
+        self._source: dict[str, str] | None = None
 
-    def draft(self, setting: Setting, placements: Sequence[Placement], events: Sequence[Event]) -> Drafts:
+    def draft(
+        self, upload: SessionUpload, placements: Sequence[Placement], events: Sequence[Event]
+    ) -> Drafts:
         drafts = Drafts()
-        setting = self._masked(setting)
+        setting = self._masked(upload.setting)
+        self._source = msgspec.to_builtins(self._masked(upload.source)) if upload.source else None
         for placement in placements:
             if placement.gap:
                 id = ids.new_chunk_id(
@@ -87,6 +91,7 @@ class Drafter:
                 ),
                 origin=self._origin,
                 session=self._session,
+                source=self._source,
                 file=target.file,
                 replaces=part.replaces and target.slot + part.replaces,
                 setting=setting,
@@ -110,6 +115,7 @@ class Drafter:
                 id=id,
                 origin=self._origin,
                 session=self._session,
+                source=self._source,
                 setting=setting,
                 events=batch,
                 amended=self._amendments.orders,

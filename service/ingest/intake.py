@@ -135,7 +135,7 @@ class Intake:
         )
         try:
             drafter = Drafter(masker, Memory(book.keys, arrival.known), arrival.amendments, origin, session)
-            drafts = drafter.draft(arrival.upload.setting, arrival.placements, arrival.events)
+            drafts = drafter.draft(arrival.upload, arrival.placements, arrival.events)
         except Exception:
             logger.exception("Masking session %s failed.", arrival.session.key)
             metrics.MASKING_FAILURES.note(1)

@@ -22,6 +22,7 @@ _ID_FIELDS = ("_id", "replaces", "supersedes", "reason")
 _LABELS = {
     "origin": ("hostname",),
     "session": ("id",),
+    "source": ("hostname", "user"),
     "user": ("name", "email"),
     "person": ("name",),
     "holder": ("name",),
@@ -44,7 +45,7 @@ class Screen:
 
     def with_masked_labels(self, document: dict[str, Any]) -> dict[str, Any]:
         masked = self._relabelled(document, str(document.get("type")))
-        for part in ("origin", "session"):
+        for part in ("origin", "session", "source"):
             if isinstance(fields := document.get(part), dict):
                 masked[part] = self._relabelled(fields, part)
         return masked

@@ -14,10 +14,10 @@ from rollbook.service.ingest.intake import Arrival, Intake
 from rollbook.service.ingest.lanes import LIVE_BYTES, Lane
 from rollbook.service.ingest.maskers import Maskers
 from rollbook.service.ingest.placing import Target
-from rollbook.service.ingest.unpacking import RawSession, decompress, split, unpack
+from rollbook.service.ingest.unpacking import RawPart, RawSession, decompress, split, unpack
 from rollbook.service.record import ids
 from rollbook.service.record.documents import SessionRef
-from rollbook.service.record.upload import Event, Receipt, SessionUpload, Upload
+from rollbook.service.record.upload import Event, PartReceipt, Receipt, SessionUpload, Upload
 from rollbook.service.store.couchdb import KeyRange
 from rollbook.service.store.stores import Stores
 from rollbook.service.telemetry import metrics
@@ -59,8 +59,19 @@ class Uploads:
 
     async def add_event(self, caller: Caller, access: TeamAccess, session: SessionRef, event: Event) -> None:
         """To a session that the caller owns, by the same way as a hook's."""
-        arrival = Arrival(SessionUpload(agent=session.agent, id=session.id, events=[event]), session, [])
-        async with self._live.turn(), self._locks.setdefault(session.key, asyncio.Lock()):
+        upload = SessionUpload(agent=session.agent, id=session.id, events=[event])
+        await self._store_one(caller, access, Arrival(upload, session, []))
+
+    async def add_part(
+        self, caller: Caller, access: TeamAccess, upload: SessionUpload, part: RawPart
+    ) -> PartReceipt:
+        """To a session that this node keeps for the caller, by the same way as a shipper's."""
+        arrival = self._arrival(caller, (upload, [part]))
+        await self._store_one(caller, access, arrival)
+        return arrival.placements[0].receipt()
+
+    async def _store_one(self, caller: Caller, access: TeamAccess, arrival: Arrival) -> None:
+        async with self._live.turn(), self._locks.setdefault(arrival.session.key, asyncio.Lock()):
             await self._intake(access).store(caller, [arrival], self._live)
         if arrival.refusal:
             raise Conflict(arrival.refusal)

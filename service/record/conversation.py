@@ -70,6 +70,8 @@ class Step(msgspec.Struct):
         """Less those that its edits show."""
         shown = {text for edit in self.edits for text in edit.values()}
         listed = _detail(self.entry, "input") if self.edits else None
+        if isinstance(listed, str):  # A patch.
+            return {}
         return {
             name: value
             for name, value in self.arguments.items()
@@ -95,7 +97,7 @@ class Step(msgspec.Struct):
 
     @property
     def edits(self) -> list[dict[str, str]]:
-        """Each has `old` and `new`. Only a whole entry has them."""
+        """Each has `old` and `new`, and `path` in a call that changes several files. Whole entries only."""
         return _detail(self.entry, "edits") or []
 
     @property
@@ -104,7 +106,7 @@ class Step(msgspec.Struct):
         given = _detail(self.result or self.entry, "answers") or []
         answers = {each["question"]: each["answer"] for each in given}
         asked = _detail(self.entry, "questions") or [{"question": text} for text in answers]
-        return [_question(each, answers.get(each["question"], "")) for each in asked]
+        return [_question(each, answers.get(each.get("id") or each["question"], "")) for each in asked]
 
     @property
     def explanation(self) -> str:

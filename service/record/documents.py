@@ -28,6 +28,11 @@ class SessionDocument(Document, frozen=True, kw_only=True):
     source: dict[str, str] | None = None
 
 
+def hostname_of(document: SessionDocument) -> str:
+    """Of the machine that the session ran on, as far as anyone has said."""
+    return (document.source or {}).get("hostname") or document.origin.hostname
+
+
 class Blob(msgspec.Struct, frozen=True, kw_only=True):
     """A chunk's masked bytes, as one zstd frame in S3."""
 

@@ -1,7 +1,8 @@
 """What a reader makes of one line, in terms that are the same for every agent."""
 
+from collections.abc import Callable, Collection
 from enum import StrEnum
-from typing import Any, Self
+from typing import Any, Self, TypeVar
 
 import msgspec
 
@@ -29,6 +30,17 @@ class Kind(StrEnum):
     UNKNOWN = "unknown"  # Valid, but of a type that this reader does not know.
     INVALID = "invalid"  # Torn, not JSON or not UTF-8.
     OMITTED = "omitted"  # The marker in place of a line past the size limit.
+
+
+class Mark(StrEnum):
+    """Labels of bookkeeping entries that say how to take the lines after them."""
+
+    # `detail` has `tally`, the running total that responses count under if not the session's own;
+    # `ancestor`, the session that it was forked from; and `replays`, if it repeats that one's lines.
+    THREAD = "thread"
+    MODEL = "model"  # Its text is the model of the responses that name none.
+    TURN_START = "turn-start"  # Its text is the turn's id.
+    TURN_END = "turn-end"
 
 
 # Left out of a conversation unless the reader asks for everything.
@@ -69,6 +81,8 @@ class Response(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=True):
     cache_write_1h: int = 0
     # The agent's id of the session that made the request, where the line says so.
     session: str = ""
+    # Its id is made of a running total, which unrelated sessions can reach too.
+    running: bool = False
 
 
 class Entry(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=True):
@@ -87,6 +101,20 @@ class Entry(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=True):
     paths: tuple[str, ...] = ()  # Files that a call reads or changes.
     detail: dict[str, Any] | None = None  # Small and particular to the kind, such as a question's options.
     response: Response | None = None  # On the first entry of its line only.
+    # Of bookkeeping that is a second form of another line: the kind that it takes in a file with no first.
+    stands_for: str = ""
+
+
+# Builds an entry that has its line's number, id and time.
+NewEntry = Callable[..., Entry]
+AnyEntry = TypeVar("AnyEntry", bound=Entry)
+
+
+def promoted(entry: AnyEntry, stand_ins: Collection[str]) -> AnyEntry:
+    """`stand_ins` are the kinds whose second form counts in the entry's file."""
+    if entry.stands_for and entry.stands_for in stand_ins:
+        return msgspec.structs.replace(entry, kind=entry.stands_for, label="", stands_for="")
+    return entry
 
 
 class Context(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=True):
@@ -95,6 +123,7 @@ class Context(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=True):
     cwd: str = ""
     branch: str = ""
     version: str = ""
+    remote: str = ""
 
 
 class Reading(msgspec.Struct, frozen=True):

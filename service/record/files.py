@@ -3,6 +3,14 @@
 import re
 
 MAIN = "main"
+TITLES = "titles.jsonl"  # A session's lines of an index that the agent keeps for all of them.
+# What another tool recorded of a session. It counts only where the agent's own transcript is lacking.
+RIMZ_LOG = "imports/rimz.jsonl"
+CLAUDE_TRANSCRIPTS_LOG = "imports/claude-transcripts.jsonl"
+IMPORTED = (CLAUDE_TRANSCRIPTS_LOG, RIMZ_LOG)
+
+# The "agent" of a session that holds posts, and no agent's work.
+POSTS = "post"
 
 _COPY = re.compile(r"copies/[0-9a-f]{8}/(.+)", re.DOTALL)
 _SUBAGENT = re.compile(r"subagents/(?:.+/)?agent-([^/]+?)\.(?:jsonl|meta\.json)")

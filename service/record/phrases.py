@@ -93,7 +93,7 @@ def facts(session: Session) -> dict[str, str]:
         "Activity": _activity(session.counts),
         "Tools": _tool_use(session.tools),
         "Record": f"{counted(session.counts.lines, 'line')}, {size(session.counts.bytes)}, "
-        + SOURCES[session.source],
+        + (f"imported from {session.imported_from}" if session.imported_from else SOURCES[session.source]),
     }
 
 
@@ -136,6 +136,13 @@ def flaws(session: Session) -> list[str]:
         }
     )
     found = [f"The record has {', '.join(lines)}. Each is marked in its place."] if lines else []
+    counts = session.counts
+    if session.usage.total and not (
+        counts.prompts or counts.replies or counts.tool_calls or counts.subagents
+    ):
+        found.append("The model was used, but no message could be read. Upgrade this node, and reprocess.")
+    if session.partial:
+        found.append("This session is partial: the agent's own transcript is lacking, in whole or in part.")
     if session.needs_upgrade:
         found.append("Part of this session was written by a newer Rollbook. Upgrade this node to read it.")
     return found

@@ -1,13 +1,11 @@
 """Cuts a line's entries down to what a chunk stores. The rest is read from the line when it is wanted."""
 
-from typing import Any, TypeVar
+from typing import Any
 
 import msgspec
 from msgspec.structs import replace
 
-from rollbook.service.record.entries import Entry, Kind
-
-AnyEntry = TypeVar("AnyEntry", bound=Entry)
+from rollbook.service.record.entries import AnyEntry, Entry, Kind
 
 MAX_STORED_BYTES = 400_000  # For the entries of one line.
 MAX_ENTRIES = 100  # So many fit in the above even if every name and id is at its longest.
@@ -47,7 +45,7 @@ def without_image(entry: AnyEntry) -> AnyEntry:
 
 def _preview(entry: Entry, ceiling: int) -> Entry:
     entry = without_image(entry)
-    limit = min(FAILURE if entry.failed else _LIMITS.get(entry.kind, PREVIEW), ceiling)
+    limit = min(FAILURE if entry.failed else _LIMITS.get(entry.stands_for or entry.kind, PREVIEW), ceiling)
     if len(entry.text) > limit:
         entry = replace(entry, text=entry.text[:limit], cut=True)
     if entry.detail and (detail := _shorten(entry.detail, ceiling) if ceiling else None) != entry.detail:

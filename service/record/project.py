@@ -2,6 +2,8 @@
 
 import re
 
+from rollbook.service.record.upload import Setting
+
 _URL = re.compile(r"[a-z][a-z0-9+.-]*://(?:[^/]*@)?(?P<host>[^/:@]+)(?::\d*)?/(?P<path>.+)", re.IGNORECASE)
 _SCP = re.compile(r"(?:[^/]*@)?(?P<host>[^/:@\\]{2,}):(?!//)(?P<path>.+)")
 _AGENT_WORKTREE = re.compile(r"/\.(?:claude/)?worktrees/.*")
@@ -19,3 +21,9 @@ def normalise_remote(remote: str) -> str:
 def project_name(remote: str, directory: str) -> str:
     checkout = _AGENT_WORKTREE.sub("", directory.replace("\\", "/")).rstrip("/")
     return normalise_remote(remote) or checkout.rpartition("/")[2] or directory
+
+
+def setting_of(project: str) -> Setting:
+    """One that gives this name. It may be given as a remote's URL."""
+    remote = normalise_remote(project) or normalise_remote(f"https://{project}")
+    return Setting(remote=f"https://{remote}") if remote else Setting(root=project)

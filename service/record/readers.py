@@ -6,22 +6,24 @@ from typing import Any
 
 import msgspec
 
-from rollbook.service.record import claude
+from rollbook.service.record import claude, claude_transcripts, codex, rimz
 from rollbook.service.record.entries import Entry, Kind, Reading
-from rollbook.service.record.files import is_transcript, subagent_of
+from rollbook.service.record.files import CLAUDE_TRANSCRIPTS_LOG, POSTS, RIMZ_LOG, is_transcript, subagent_of
 from rollbook.service.record.previews import MAX_ENTRIES, previews
 from rollbook.service.record.upload import MAX_LINE_BYTES, OMITTED_TYPE
 from rollbook.service.record.values import NotObject, as_count, as_word, decode
 
 # Raise it when the same line would give other entries, so that older chunks can be found and read again.
-PARSER_VERSION = 2
+PARSER_VERSION = 3
 
 # Takes a file's name, a line's number, its UTF-8 bytes, and whether to include each tool's input. Returns
 # entries with their full text, or None for a line of a type that it does not know. It raises what
 # `values.decode` does, and takes every name and id through `values.as_word`.
 Reader = Callable[[str, int, bytes, bool], Reading | None]
 
-READERS: dict[str, Reader] = {"claude": claude.read}
+READERS: dict[str, Reader] = {"claude": claude.read, "codex": codex.read, POSTS: rimz.read}
+# These files have their tool's format, whichever agent they are about.
+_IMPORTS: dict[str, Reader] = {RIMZ_LOG: rimz.read, CLAUDE_TRANSCRIPTS_LOG: claude_transcripts.read}
 
 
 class _Stranger(msgspec.Struct):
@@ -55,7 +57,7 @@ def _read(agent: str, file: str, number: int, line: bytes, whole: bool) -> Readi
     try:
         if not line.isascii():
             line.decode()  # The JSON decoder does not check the strings that it skips.
-        reader = READERS.get(agent)
+        reader = _IMPORTS.get(file) or READERS.get(agent)
         return (reader and reader(file, number, line, whole)) or Reading([_stranger(number, line)])
     except UnicodeDecodeError:
         fault = "not-utf-8"

@@ -81,6 +81,14 @@ class Setting(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=True):
     run: Word = ""  # ROLLBOOK_RUN
 
 
+class Provenance(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=True):
+    """What an import says of itself. Nothing vouches for it."""
+
+    format: Annotated[str, Meta(min_length=1, max_length=64)]
+    hostname: Word = ""
+    user: Word = ""
+
+
 class Part(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=True):
     """A run of lines of one file. If its bytes do not end in a newline, the last line is provisional."""
 
@@ -101,6 +109,7 @@ class SessionUpload(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=Tru
     setting: Setting = Setting()
     parts: list[Part] = []  # At most one for each stream.
     events: list[Event] = []
+    source: Provenance | None = None
 
 
 class Backlog(msgspec.Struct, frozen=True, kw_only=True):

@@ -1,6 +1,7 @@
 """Takes values out of a line's JSON, where any field may be missing or of any type."""
 
 import re
+from codecs import BOM_UTF8
 from datetime import UTC, datetime
 from typing import Any, TypeVar
 
@@ -13,6 +14,9 @@ MAX_DEPTH = 32
 
 # Any JSON but an object. In a union with a Struct, it lets a field of the wrong type through.
 NotObject = list[msgspec.Raw] | str | int | float | bool | None
+
+# With the hook, a number too large for a float is infinite and does not spoil its line.
+ANY: msgspec.json.Decoder[Any] = msgspec.json.Decoder(float_hook=float)
 
 _T = TypeVar("_T")
 
@@ -28,6 +32,14 @@ def decode(decoder: msgspec.json.Decoder[_T], line: bytes) -> _T:
         return decoder.decode(line)
     except msgspec.DecodeError:
         return decoder.decode(_SURROGATE.sub(lambda match: rb"\ufffd" if match["half"] else match[0], line))
+
+
+def object_in(data: bytes) -> dict[str, Any]:
+    """The JSON object that these bytes are, else an empty one."""
+    try:
+        return as_object(decode(ANY, data.removeprefix(BOM_UTF8)))
+    except (ValueError, RecursionError):
+        return {}
 
 
 def as_text(value: object) -> str:

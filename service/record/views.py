@@ -84,6 +84,15 @@ class Session(View, frozen=True, kw_only=True):
     needs_upgrade: bool = False  # Part of it was written in a format too new for this node.
     cost: Cost = Cost()
     source: Source = "backfill"  # It is `live` if a hook reported it.
+    handle: str = ""  # Its name in the chat log, without the @.
+    run: str = ""
+    host: str = ""  # Where it ran. For an import that is what the importer said; `origin` is the importer's.
+    imported_from: str | None = None
+    partial: bool = False  # Some or all of it is known only from another tool's abridged log.
+
+    @property
+    def hostname(self) -> str:
+        return self.host or self.origin.hostname
 
 
 class SessionList(View, frozen=True, kw_only=True):
@@ -102,9 +111,10 @@ class Stream(View, frozen=True, kw_only=True):
 class File(View, frozen=True, kw_only=True):
     name: str
     streams: list[Stream]  # Oldest first.
-    subagent: str = ""  # Set on a subagent's transcript, as are the next two where known.
+    subagent: str = ""  # Set on a subagent's transcript, as are the next three where known.
     description: str = ""
     call: str = ""
+    handle: str = ""
 
 
 class Relative(View, frozen=True, kw_only=True):

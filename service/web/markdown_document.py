@@ -21,7 +21,7 @@ class MarkdownDocument:
         session = self._session
         facts = {
             "Session": session.id,
-            "By": f"{session.user} on {session.origin.hostname}",
+            "By": f"{session.user} on {session.hostname}",
             "Project": session.project,
             "Started": f"{session.started_at.astimezone(UTC):%Y-%m-%d %H:%M} UTC",
             "Fork of": session.forked_from or "",
@@ -78,6 +78,7 @@ def _call(step: Step) -> Iterator[str]:
     for name, value in {} if step.prose or step.questions else step.other_arguments.items():
         yield f"{text(name)}: {text(value)}" if step.is_brief(value) else f"{text(name)}:\n\n{fenced(value)}"
     for edit in step.edits:
+        yield text(edit.get("path", ""))
         yield fenced(
             "\n".join(_SIGNS[line.change] + line.text for line in diff(edit["old"], edit["new"], "")), "diff"
         )

@@ -1,9 +1,9 @@
-"""A scripted stand-in for the model's Messages API.
+"""A scripted stand-in for the models' Messages and Responses APIs.
 
 A prompt that holds `[[name]]` selects `scripts[name]`, a list of steps. Each request takes the step after
 the tool rounds that it shows since that prompt. A step is a list of blocks:
 
-    {"text": ...}  {"thinking": ...}  {"tool": ..., "input": {...}}
+    {"text": ...}  {"thinking": ...}  {"tool": ..., "input": {...}}, for Codex maybe with a "namespace"
     {"hang": True}    stops in mid-answer until the stand-in closes, and sets `hanging`
     {"status": 400}   fails the request
 """
@@ -41,11 +41,11 @@ class ModelApi(ThreadingHTTPServer):
         self.shutdown()
         self.server_close()
 
-    def step(self, messages):
+    def step(self, messages, ends_round=lambda message: message["role"] == "assistant"):
         rounds = 0
         for message in reversed(messages):
-            rounds += message["role"] == "assistant"
-            if message["role"] != "user":
+            rounds += ends_round(message)
+            if message.get("role") != "user":
                 continue
             text = _text(message["content"])
             if "<task-notification>" in text:
@@ -75,6 +75,15 @@ def _streamed(block):
     return opening, [{"type": "input_json_delta", "partial_json": json.dumps(block["input"])}]
 
 
+def _item(block):
+    if "text" in block:
+        content = [{"type": "output_text", "text": block["text"]}]
+        return {"type": "message", "role": "assistant", "id": new_id("msg"), "content": content}
+    call = {"type": "function_call", "call_id": new_id("call"), "name": block["tool"]}
+    namespace = {"namespace": block["namespace"]} if "namespace" in block else {}
+    return call | namespace | {"arguments": json.dumps(block["input"])}
+
+
 class _Handler(BaseHTTPRequestHandler):
     def log_message(self, *_):
         pass
@@ -85,6 +94,9 @@ class _Handler(BaseHTTPRequestHandler):
             if self.path.partition("?")[0] == "/v1/messages":
                 self.server.requests.append(body)
                 self._answer(body)
+            elif self.path == "/v1/responses":
+                self.server.requests.append(body)
+                self._respond(body)
             else:
                 self._refuse(404)
 
@@ -115,6 +127,24 @@ class _Handler(BaseHTTPRequestHandler):
         stop = {"stop_reason": "tool_use" if any("tool" in block for block in step) else "end_turn"}
         self._event("message_delta", delta=stop, usage={"output_tokens": USAGE["output"]})
         self._event("message_stop")
+
+    def _respond(self, body):
+        step = self.server.step(body["input"], lambda item: str(item.get("type")).endswith("call_output"))
+        if "status" in step[0]:
+            self._refuse(step[0]["status"])
+            return
+        self._begin(200, "text/event-stream")
+        self._event("response.created", response=(response := {"id": new_id("resp")}))
+        for block in step:
+            self._event("response.output_item.done", item=_item(block))
+        sent = USAGE["input"] + USAGE["cache_read"]
+        usage = {
+            "input_tokens": sent,
+            "input_tokens_details": {"cached_tokens": USAGE["cache_read"]},
+            "output_tokens": USAGE["output"],
+            "total_tokens": sent + USAGE["output"],
+        }
+        self._event("response.completed", response=response | {"usage": usage})
 
     def _begin(self, status, media_type):
         self.send_response(status)

@@ -1,4 +1,4 @@
-"""Claude Code's hook events, cut down to the metadata that may leave the machine."""
+"""Claude Code's hook events, cut down to the metadata that may leave the machine. Codex sends the same."""
 
 from datetime import datetime
 
@@ -21,6 +21,8 @@ ACTIONS = {
     "StopFailure": Action.STOP_FAILURE,
     "Interrupt": Action.INTERRUPT,
 }
+
+CODEX_ACTIONS = {name: action for name, action in ACTIONS.items() if not name.endswith("Failure")}
 
 # A failed tool's `error` is its output, so it is not here.
 _REASON_FIELDS = {
@@ -60,5 +62,5 @@ def _event(fields: Fields, event_id: str, at: datetime) -> Event | None:
 def _is_housekeeping(action: Action, fields: Fields) -> bool:
     """A finished background task reports as a prompt, and compaction as a subagent of no type."""
     if action is Action.PROMPT:
-        return fields.text("prompt").lstrip().startswith("<task-notification>")
+        return fields.text("prompt").lstrip().startswith(("<task-notification>", "<subagent_notification>"))
     return action is Action.SUBAGENT_STOP and not fields.text("agent_type")

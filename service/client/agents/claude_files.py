@@ -10,11 +10,13 @@ from stat import S_ISREG
 
 from rollbook.service.client.agents.contract import Found
 from rollbook.service.client.agents.reading import (
+    SETTLED_NS,
     entries,
     every_value,
     first_value,
     is_session_id,
     printable,
+    unlistable,
     walk,
 )
 from rollbook.service.record.files import MAIN
@@ -23,12 +25,11 @@ _LOOSE_SUBAGENT = re.compile(r"agent-.+\.jsonl")
 _TRANSCRIPT = re.compile(
     r"(?P<id>.+?)(?:\.jsonl\.superseded-(?P<superseded>.+)|\.orphaned-(?P<orphaned>.+)\.jsonl|\.jsonl)"
 )
-# A directory's time is coarse, so a listing this soon after a change may miss another.
-_SETTLED_NS = 2 * 10**9
 
 
 class ClaudeFinder:
     def __init__(self, directory: Path) -> None:
+        self._directory = directory
         self._projects = str(directory / "projects")
         self._folders: dict[str, _Folder] = {}
 
@@ -56,9 +57,32 @@ class ClaudeFinder:
         return found
 
     def closed_folders(self) -> list[OSError]:
-        errors: list[OSError] = []
-        list(os.walk(self._projects, onerror=errors.append))
-        return [error for error in errors if not isinstance(error, FileNotFoundError)]
+        return unlistable(self._projects)
+
+
+class LooseFinder(ClaudeFinder):
+    """For transcripts anywhere below a folder. Only a file that has a session's lines counts."""
+
+    def refresh(self) -> None:
+        self._folders = {}
+        for top, below, _ in os.walk(self._directory):
+            folder = _Folder(top)
+            folder.refresh(0)
+            owners = {
+                id for id, members in folder.members.items() if any(_is_transcript(*m) for m in members)
+            }
+            folder.members = {id: folder.members[id] for id in owners}
+            below[:] = [name for name in below if name not in owners]
+            self._folders[top] = folder
+
+    def closed_folders(self) -> list[OSError]:
+        return unlistable(str(self._directory))
+
+
+def _is_transcript(name: str, path: str) -> bool:
+    if not name:
+        return os.path.isdir(f"{path}/subagents")  # noqa: PTH112
+    return bool(first_value(path, "uuid") or first_value(path, "leafUuid") or first_value(path, "messageId"))
 
 
 def working_directory(transcript: str) -> str:
@@ -84,7 +108,7 @@ class _Folder:
         grown = any(_size(path) != size for path, size in self._ownerless.items())
         if modified == self._listed and not grown:
             return
-        self._listed = modified if time.time_ns() - modified > _SETTLED_NS else None
+        self._listed = modified if time.time_ns() - modified > SETTLED_NS else None
         self._ownerless = {}
         members: dict[str, list[tuple[str, str]]] = {}
         for entry in entries(self._path):

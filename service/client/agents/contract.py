@@ -1,6 +1,7 @@
 """What the hook and the shipper need to know of an agent."""
 
 import os
+import shutil
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from datetime import datetime
@@ -46,13 +47,24 @@ class Agent:
     title: str
     directory_variable: str
     default_directory: str  # Under the user's home.
-    pid_variable: str
+    pid_variable: str  # Empty if it names its process to no hook.
+    session_variables: tuple[str, ...] = ()  # They name the session to a command that it runs.
     settings_file: str
     actions: Mapping[str, Action]  # The hook events that we register for, and what each means.
     report: Callable[[bytes, str, datetime], Report]  # Given a payload, and the event's id and time.
     finder: Callable[[Path], Finder]
+    loose_finder: Callable[[Path], Finder] | None = None  # For any folder that its files were copied to.
     working_directory: Callable[[str], str]  # Given the path of a transcript.
     working_directories: Callable[[str, int, int], list[str]]  # All that a range of its bytes names.
+    hook_seconds: int = 5
+    uses_login_shell: bool = False  # For hooks. That shell may be no POSIX one.
+    # Given the settings file and the hook's place in it, what the user has yet to do before the hook runs.
+    reminder: Callable[[Path, int], str | None] = lambda settings, group: None
+    is_assumed: bool = False  # It gets the hook even before it is installed.
+
+    def is_found(self) -> bool:
+        named = paths.directory_from(self.directory_variable)
+        return bool(self.is_assumed or named or self.directory().is_dir() or shutil.which(self.name))
 
     def directory(self) -> Path:
         return paths.directory_from(self.directory_variable) or Path.home() / self.default_directory

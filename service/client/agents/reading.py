@@ -2,6 +2,7 @@
 
 import os
 import re
+from codecs import BOM_UTF8
 from collections.abc import Iterator
 from typing import BinaryIO
 
@@ -9,6 +10,9 @@ import msgspec
 
 from rollbook.service.record import values
 from rollbook.service.record.upload import AgentId
+
+# A directory's time is coarse, so a listing this soon after a change may miss another.
+SETTLED_NS = 2 * 10**9
 
 _TOP_LEVEL = msgspec.json.Decoder(dict[str, msgspec.Raw])
 _FIRST_BYTES = 4 * 2**20
@@ -21,7 +25,7 @@ class Fields:
 
     def __init__(self, document: bytes) -> None:
         try:
-            self._raw = values.decode(_TOP_LEVEL, document)
+            self._raw = values.decode(_TOP_LEVEL, document.removeprefix(BOM_UTF8))
         except (ValueError, RecursionError):
             self._raw = {}
 
@@ -61,6 +65,12 @@ def entries(directory: str) -> list[os.DirEntry[str]]:
             return list(listing)
     except OSError:
         return []
+
+
+def unlistable(directory: str) -> list[OSError]:
+    errors: list[OSError] = []
+    list(os.walk(directory, onerror=errors.append))
+    return [error for error in errors if not isinstance(error, FileNotFoundError)]
 
 
 def walk(directory: str) -> Iterator[tuple[str, str]]:

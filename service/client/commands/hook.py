@@ -23,12 +23,12 @@ def hook() -> None:
 
 @hook.command()
 def install() -> None:
-    """Register the hook with each agent.
+    """Register the hook with each agent that is found.
 
     Other settings and hooks are kept. It is safe to repeat, and should be after Rollbook's Python has moved.
     """
     layout = Layout()
-    every = [AgentSettings(agent) for agent in AGENTS.values()]
+    every = [AgentSettings(agent) for agent in AGENTS.values() if agent.is_found()]
     with disk_errors_explained(layout):
         state = State(layout)
         scripts.write(layout)
@@ -38,8 +38,9 @@ def install() -> None:
             done = "Installed the hook" if settings.save() else "The hook was already installed"
             directories.mark_hooked(state, agent.name, agent.directory())
             terminal.write(terminal.one_line(f"{done} for {agent.title}, in {settings.path}"))
-            if problem := hook_of(layout, agent).problem:
-                terminal.note(problem)
+            found = hook_of(layout, agent)
+            if next_step := found.problem or found.reminder:
+                terminal.note(next_step)
     if credentials.load() is None:
         terminal.note(NOT_SIGNED_IN)
     with disk_errors_explained(layout):
@@ -55,7 +56,7 @@ def uninstall() -> None:
     Lines that it has already seen are still sent.
     """
     layout = Layout()
-    for settings in [AgentSettings(agent) for agent in AGENTS.values()]:
+    for settings in [AgentSettings(agent) for agent in AGENTS.values() if agent.is_found()]:
         settings.remove()
         done = "Removed the hook" if settings.save() else "There was no hook"
         terminal.write(terminal.one_line(f"{done} for {settings.agent.title} in {settings.path}"))
@@ -86,6 +87,7 @@ def _rows(found: Status) -> list[tuple[str, str]]:
     for one in found.hooks:
         fact = f"hook installed in {one.settings}" if one.installed else "no hook. Run: rollbook hook install"
         rows.append((AGENTS[one.agent].title, one.problem or fact))
+        rows += [("", one.reminder)] if one.reminder else []
     backlog = found.backlog
     waiting = f"{size(backlog.bytes)} and {counted(backlog.events, 'event')}"
     return [

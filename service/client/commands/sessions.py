@@ -54,7 +54,7 @@ def _row(session: Session, short_id: str) -> list[Cell | str]:
         Cell(active.astimezone().isoformat(timespec="seconds"), phrases.ago(active)),
         Cell(session.status, colour=_STATUS_COLOURS.get(session.status)),
         session.user,
-        session.origin.hostname,
+        session.hostname,
         session.agent,
         Cell(session.project, phrases.short_project(session.project)),
         session.channel,

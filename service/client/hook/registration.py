@@ -12,8 +12,6 @@ from rollbook.service.client import paths
 from rollbook.service.client.agents.contract import Agent
 from rollbook.service.client.spool.layout import HOOK_SCRIPT
 
-_TIMEOUT_SECONDS = 5
-
 
 class AgentSettings:
     def __init__(self, agent: Agent) -> None:
@@ -36,6 +34,11 @@ class AgentSettings:
             if _is_ours(handler)
         )
 
+    def reminder(self) -> str | None:
+        groups = self._values.get("hooks", {}).get("SessionStart", [])
+        places = (place for place, group in enumerate(groups) if any(map(_is_ours, group.get("hooks", []))))
+        return self.agent.reminder(self.path, next(places, 0))
+
     def has(self, command: str) -> bool:
         return self.registered() == sorted((event, command) for event in self.agent.actions)
 
@@ -43,7 +46,7 @@ class AgentSettings:
         if self.has(command):
             return
         self.remove()
-        handler = {"type": "command", "command": command, "timeout": _TIMEOUT_SECONDS}
+        handler = {"type": "command", "command": command, "timeout": self.agent.hook_seconds}
         for event in self.agent.actions:
             self._values.setdefault("hooks", {}).setdefault(event, []).append({"hooks": [handler]})
 

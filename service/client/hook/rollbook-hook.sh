@@ -1,4 +1,4 @@
-# Rollbook's hook. The agent's shell sources it, with the agent's name in $1 and the payload on stdin.
+# Rollbook's hook. The agent's shell sources or runs it, with the agent's name in $1 and the payload on stdin.
 # The agent waits for this, so it runs one program and leaves the rest to the shipper.
 exec >/dev/null 2>&1
 umask 077

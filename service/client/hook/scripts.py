@@ -25,13 +25,15 @@ def command(layout: Layout, agent: Agent) -> str:
     which would end this shell with 2, and so block the prompt.
     """
     script = shlex.quote(str(layout.hook))
+    if agent.uses_login_shell:
+        return f"/bin/sh {script} {agent.name} >/dev/null 2>&1 || true"
     return f"trap 'exit 0' EXIT; set -- {agent.name}; . {script} >/dev/null 2>&1 || true"
 
 
 def write(layout: Layout) -> None:
     own = [name for agent in AGENTS.values() for name in (agent.pid_variable, agent.directory_variable)]
     layout.create()
-    noted = " ".join(f'"{name}=${name}"' for name in _NOTED + own)
+    noted = " ".join(f'"{name}=${name}"' for name in _NOTED + own if name)
     _fill(layout.starter, PYTHON=shlex.quote(sys.executable))
     _fill(layout.hook, HOME=shlex.quote(str(layout.home)), NOTED=noted)
 

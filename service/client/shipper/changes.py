@@ -8,8 +8,8 @@ from typing import BinaryIO
 
 import msgspec
 
+from rollbook.service.client.agents.contents import open_content, stamp
 from rollbook.service.client.agents.contract import Found
-from rollbook.service.client.agents.reading import open_file
 from rollbook.service.client.shipper.source import BLOCK_BYTES, tail_checksum
 from rollbook.service.client.spool.streams import Stream
 
@@ -20,7 +20,7 @@ _SMALL_BYTES = 4 * 2**20
 
 
 def is_unchanged(stream: Stream, found: Found) -> bool:
-    return stream.path == os.fsencode(found.path) and stream.stamp == _stamp(found.stat)
+    return stream.path == os.fsencode(found.path) and stream.stamp == stamp(found.stat)
 
 
 def needs_reading(stream: Stream, found: Found, thorough: bool) -> bool:
@@ -33,18 +33,18 @@ def needs_reading(stream: Stream, found: Found, thorough: bool) -> bool:
 
 def caught_up(old: Stream, found: Found, thorough: bool) -> Stream | None:
     """The stream as the file now stands, or None if the file no longer begins with what was seen."""
-    with open_file(found.path) as file:
-        now, stat = time.time(), os.fstat(file.fileno())
+    with open_content(found.path) as (file, size, stat):
+        now = time.time()
         new = msgspec.structs.replace(
-            old, path=os.fsencode(found.path), inode=str(stat.st_ino), stamp=_stamp(stat)
+            old, path=os.fsencode(found.path), inode=str(stat.st_ino), stamp=stamp(stat)
         )
-        appended = new.inode == old.inode and (stat.st_size > old.seen or new.stamp == old.stamp)
+        appended = new.inode == old.inode and (size > old.seen or new.stamp == old.stamp)
         quick = appended and old.seen > _SMALL_BYTES and not thorough
-        if stat.st_size < old.seen or tail_checksum(file, old.seen) != old.tail_checksum:
+        if size < old.seen or tail_checksum(file, old.seen) != old.tail_checksum:
             return None
         if not quick and _checksum(file, old.seen) != old.checksum:
             return None
-        for block in _blocks(file, old.seen, stat.st_size):
+        for block in _blocks(file, old.seen, size):
             if length := block.rfind(b"\n") + 1:
                 new.whole = new.seen + length
             new.seen += len(block)
@@ -57,11 +57,6 @@ def caught_up(old: Stream, found: Found, thorough: bool) -> Stream | None:
     # File times are coarse: a rewrite just after this look could leave the stamp as it is.
     new.doubtful = quick or not quiet
     return new
-
-
-def _stamp(stat: os.stat_result) -> str:
-    """A program can set the time of modification back, but not the time of change."""
-    return f"{stat.st_ino} {stat.st_size} {stat.st_mtime_ns} {stat.st_ctime_ns}"
 
 
 def _checksum(file: BinaryIO, size: int) -> int:

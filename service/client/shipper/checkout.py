@@ -30,6 +30,10 @@ def locate(cwd: str) -> Place:
     return _locate(cwd, time.monotonic() // _REMEMBERED_SECONDS)
 
 
+def branch(directory: str) -> str:
+    return printable("".join(_git(directory, "symbolic-ref", "--quiet", "--short", "HEAD") or ()))
+
+
 def forget() -> None:
     _locate.cache_clear()
 

@@ -3,6 +3,7 @@
 import time
 from datetime import UTC, datetime
 
+from rollbook.service.client.agents.table import AGENTS
 from rollbook.service.client.shipper import intake, processes, spooler
 from rollbook.service.client.shipper.gate import Gate
 from rollbook.service.client.shipper.tracker import Tracker
@@ -13,6 +14,7 @@ from rollbook.service.record.upload import Action, Event
 
 _AFTER_END_SECONDS = 10
 _OPEN_SECONDS = 24 * 3600
+_NAMELESS_PATIENCE = 15
 
 
 def follow(gate: Gate, limits: Limits, *, thorough: bool = False) -> list[Session]:
@@ -40,7 +42,11 @@ def follow(gate: Gate, limits: Limits, *, thorough: bool = False) -> list[Sessio
 def _patience(session: Session, limits: Limits) -> float:
     if session.ended:
         return min(_AFTER_END_SECONDS, limits.idle_seconds)
-    return _OPEN_SECONDS if session.pid else limits.idle_seconds
+    if session.pid:
+        return _OPEN_SECONDS
+    # A question that follows a long silence comes with no hook, and such an agent never names its process.
+    is_nameless = session.agent in AGENTS and not AGENTS[session.agent].pid_variable
+    return limits.idle_seconds * (_NAMELESS_PATIENCE if is_nameless else 1)
 
 
 def _has_gone(session: Session) -> bool:

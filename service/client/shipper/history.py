@@ -1,5 +1,6 @@
 """All the sessions on this machine's disk, and what the rules do with each project."""
 
+import sys
 from collections import defaultdict
 from collections.abc import Iterable
 from contextlib import suppress
@@ -132,5 +133,5 @@ def _directories(agent: str, files: list[Found], moves: bool) -> list[str]:
     for file in files:
         with suppress(OSError):  # Sending it reports that.
             if is_transcript(file.name):
-                found += AGENTS[agent].working_directories(file.path, 0, file.stat.st_size)
+                found += AGENTS[agent].working_directories(file.path, 0, sys.maxsize)
     return found

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from contextlib import suppress
 from typing import BinaryIO
 
-from rollbook.service.client.agents.reading import open_file
+from rollbook.service.client.agents.contents import open_content
 from rollbook.service.client.spool import pieces
 from rollbook.service.client.spool.state import State
 from rollbook.service.client.spool.streams import Stream
@@ -59,7 +59,7 @@ def read_file(stream: Stream, start: int, size: int) -> bytes:
     if stream.path is None:
         raise UnavailableError("its file is gone")
     try:
-        with open_file(stream.path) as file:
+        with open_content(stream.path) as (file, _, _):
             data = os.pread(file.fileno(), size, start)
             if len(data) == size and tail_checksum(file, stream.seen) == stream.tail_checksum:
                 return data

@@ -31,6 +31,7 @@ class Hook(msgspec.Struct):
     settings: str
     installed: bool = False
     problem: str | None = None
+    reminder: str | None = None  # What the agent wants before it runs the hook.
 
 
 class Backlog(msgspec.Struct):
@@ -56,7 +57,8 @@ class Status(msgspec.Struct, kw_only=True):
 
 def gather(layout: Layout) -> Status:
     status = Status(
-        hooks=[hook_of(layout, agent) for agent in AGENTS.values()], shipper_pid=running_pid(layout)
+        hooks=[hook_of(layout, agent) for agent in AGENTS.values() if agent.is_found()],
+        shipper_pid=running_pid(layout),
     )
     if layout.home.exists() and shutil.disk_usage(layout.home).free < _FULL_DISK_BYTES:
         status.problems.append(
@@ -87,6 +89,7 @@ def hook_of(layout: Layout, agent: Agent) -> Hook:
         return hook
     whole = layout.hook.exists() and layout.starter.exists()
     hook.installed = whole and settings.has(scripts.command(layout, agent))
+    hook.reminder = settings.reminder() if hook.installed else None
     if settings.registered() and not hook.installed:
         hook.problem = (
             "The hook is incomplete, or belongs to another ROLLBOOK_HOME. Run: rollbook hook install"

@@ -9,12 +9,11 @@ from rollbook.service.record.claude.shapes import (
     Attachment,
     Line,
     Message,
-    NewEntry,
     Progress,
     SubagentMeta,
 )
 from rollbook.service.record.claude.speech import Speaker, read_speech
-from rollbook.service.record.entries import Context, Entry, Kind, Reading
+from rollbook.service.record.entries import Context, Entry, Kind, NewEntry, Reading
 from rollbook.service.record.files import is_transcript, subagent_of
 from rollbook.service.record.values import as_count, as_object, as_path, as_text, as_time, as_word, decode
 
@@ -143,5 +142,6 @@ def _subagent(file: str, number: int, data: bytes) -> Reading | None:
         text=as_text(meta.description),
         call=as_word(meta.tool_use_id),
         child=as_word(subagent_of(file)),
+        detail={"name": name} if (name := as_word(meta.name)) else None,
     )
     return Reading([entry])

@@ -5,9 +5,9 @@ from typing import Any
 from msgspec.structs import replace
 
 from rollbook.service.record.claude import tools
-from rollbook.service.record.claude.shapes import Attachment, Line, Message, NewEntry, Outcome
+from rollbook.service.record.claude.shapes import Attachment, Line, Message, Outcome
 from rollbook.service.record.claude.speech import Speaker, read_speech
-from rollbook.service.record.entries import Entry, Kind, Response, Usage
+from rollbook.service.record.entries import Entry, Kind, NewEntry, Response, Usage
 from rollbook.service.record.files import MAIN, subagent_of
 from rollbook.service.record.previews import MAX_ENTRIES
 from rollbook.service.record.values import as_count, as_list, as_object, as_text, as_word, compact

@@ -1,15 +1,10 @@
 """The fields that we read. The decoder skips all others, which is most of the bytes."""
 
-from collections.abc import Callable
 from typing import Any
 
 import msgspec
 
-from rollbook.service.record.entries import Entry
 from rollbook.service.record.values import NotObject
-
-# Builds an entry that has its line's number, id and time.
-NewEntry = Callable[..., Entry]
 
 
 class Message(msgspec.Struct):
@@ -85,6 +80,7 @@ class SubagentMeta(msgspec.Struct, rename="camel"):
     agent_type: Any = None
     description: Any = None
     tool_use_id: Any = None
+    name: Any = None
 
 
 # With the hook, a number too large for a float is infinite and does not spoil its line.

@@ -5,8 +5,7 @@ from collections.abc import Iterator
 from html import unescape
 from typing import NamedTuple
 
-from rollbook.service.record.claude.shapes import NewEntry
-from rollbook.service.record.entries import Entry, Kind
+from rollbook.service.record.entries import Entry, Kind, NewEntry
 from rollbook.service.record.previews import MAX_ENTRIES
 from rollbook.service.record.values import as_word
 

@@ -4,9 +4,10 @@ import re
 from itertools import islice
 from typing import Any
 
-from rollbook.service.record.claude.shapes import NewEntry, Outcome
-from rollbook.service.record.entries import Entry, Kind
+from rollbook.service.record.claude.shapes import Outcome
+from rollbook.service.record.entries import Entry, Kind, NewEntry
 from rollbook.service.record.previews import MAX_ITEMS
+from rollbook.service.record.questions import read_question
 from rollbook.service.record.values import (
     as_list,
     as_object,
@@ -74,7 +75,7 @@ def _describe(label: str, arguments: dict[str, Any]) -> tuple[str, dict[str, Any
     """The headline and detail of a call that speaks to a person or to another agent."""
     if label == "question":
         asked = as_list(arguments.get("questions"))[:MAX_ITEMS] or [arguments]
-        questions = [_question(as_object(question)) for question in asked]
+        questions = [read_question(question) for question in asked]
         return " ".join(question["question"] for question in questions), {"questions": questions}
     if label == "plan":
         plan = as_text(arguments.get("plan"))
@@ -97,19 +98,6 @@ def _edits(arguments: dict[str, Any]) -> list[dict[str, str]]:
             return []
         edits.append({"old": as_text(edit.get("old_string")), "new": new})
     return edits
-
-
-def _question(question: dict[str, Any]) -> dict[str, Any]:
-    options = [as_object(option) for option in as_list(question.get("options"))[:MAX_ITEMS]]
-    return {
-        "question": as_text(question.get("question")),
-        "header": as_text(question.get("header")),
-        "multi_select": question.get("multiSelect") is True,
-        "options": [
-            {"label": as_text(option.get("label")), "description": as_text(option.get("description"))}
-            for option in options
-        ],
-    }
 
 
 def read_result(block: dict[str, Any], text: str, outcome: Outcome, new: NewEntry) -> Entry:
