@@ -331,7 +331,8 @@ class SessionFold:
 
     def _closing(self, session: SessionRef) -> Literal["ended", "abandoned", "open", "unhooked"]:
         if session.agent == POSTS or (self._source and self._source[0]):
-            return "ended"  # No agent is behind it, or none that reports here.
+            # No agent is behind it, or none that reports here.
+            return "abandoned" if self._last_event and not self._last_event[1] else "ended"
         if self._last_event is None:
             return "unhooked"
         at, closes, action = self._last_event

@@ -65,8 +65,10 @@ class History:
     ) -> SessionList:
         return list_sessions(await self.shelves(caller, team), filters, limit=limit, cursor=cursor)
 
-    async def session(self, caller: Caller, ref: str, *, team: str | None = None) -> SessionDetail:
-        return describe(*await self.find(caller, ref, team))
+    async def session(
+        self, caller: Caller, ref: str, *, team: str | None = None, by_subagent: bool = False
+    ) -> SessionDetail:
+        return describe(*await self.find(caller, ref, team, by_subagent=by_subagent))
 
     async def open(
         self, caller: Caller, ref: str, *, team: str | None = None
@@ -225,15 +227,17 @@ class History:
         await self._catalogs[access.team].refresh()
         return Shelf(self._catalogs[access.team], access, now())
 
-    async def find(self, caller: Caller, ref: str, team: str | None) -> Found:
+    async def find(self, caller: Caller, ref: str, team: str | None, *, by_subagent: bool = False) -> Found:
         if found := find_session(await self.shelves(caller, team), ref):
             return found
         caught_up = await asyncio.gather(*map(self.catch_up, readable_teams(caller, team)))
         if found := find_session(await self.shelves(caller, team), ref):
             return found
         if found := find_parent(await self.shelves(caller, team), child := ref.strip().lower()):
+            if by_subagent:
+                return found
             raise NotFound(
-                f"That is a subagent. To read it, run: rollbook show {found[1].session.id} --file {child}"
+                f"{child} is a subagent, and goes with its session. That is {found[1].session.id}."
             )
         if not all(caught_up):
             raise NotFound(

@@ -10,7 +10,7 @@ from rollbook.service.history.sightings import Sighting
 from rollbook.service.record.chat.spans import Span
 from rollbook.service.record.documents import SessionRef
 from rollbook.service.record.entries import Usage
-from rollbook.service.record.files import IMPORTED, MAIN
+from rollbook.service.record.files import chief_of
 from rollbook.service.record.views import File, Session, Status
 
 SUMMARY_PREFIX = "summary:"
@@ -108,9 +108,7 @@ class Summary(Document, frozen=True, kw_only=True, tag="summary"):
 
     @property
     def chief_file(self) -> str:
-        """The main transcript, else what an import holds in its place."""
-        names = {file.name for file in self.files}
-        return next((name for name in (MAIN, *IMPORTED) if name in names), MAIN)
+        return chief_of(file.name for file in self.files)
 
     def status(self, now: datetime) -> Status:
         idle = now - self.session.last_active_at

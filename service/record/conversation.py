@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 import msgspec
 
 from rollbook.service.record.entries import Entry, Kind
-from rollbook.service.record.files import MAIN, is_transcript, subagent_of
+from rollbook.service.record.files import chief_of, is_transcript, subagent_of
 from rollbook.service.record.text import plain
 from rollbook.service.record.views import File, Hit, PlacedEntry, Session, Speaker
 
@@ -208,7 +208,8 @@ def subagents(files: Sequence[File]) -> list[File]:
 
 def side_files(files: Sequence[File]) -> list[File]:
     """A subagent's description is left out, as it is shown with the subagent."""
-    return [file for file in files if file.name != MAIN and not subagent_of(file.name)]
+    chief = chief_of(file.name for file in files)
+    return [file for file in files if file.name != chief and not subagent_of(file.name)]
 
 
 def hit_kind(hit: Hit) -> str:

@@ -1,6 +1,7 @@
 """The names that a session's files have in the record, wherever they lay on the host."""
 
 import re
+from collections.abc import Iterable
 
 MAIN = "main"
 TITLES = "titles.jsonl"  # A session's lines of an index that the agent keeps for all of them.
@@ -14,6 +15,12 @@ POSTS = "post"
 
 _COPY = re.compile(r"copies/[0-9a-f]{8}/(.+)", re.DOTALL)
 _SUBAGENT = re.compile(r"subagents/(?:.+/)?agent-([^/]+?)\.(?:jsonl|meta\.json)")
+
+
+def chief_of(files: Iterable[str]) -> str:
+    """The main transcript, else what an import holds in its place."""
+    names = set(files)
+    return next((name for name in (MAIN, *IMPORTED) if name in names), MAIN)
 
 
 def is_transcript(file: str) -> bool:

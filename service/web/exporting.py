@@ -14,7 +14,7 @@ from rollbook.service.api.description import giving
 from rollbook.service.api.parameters import Team, ThisCaller, ThisNode
 from rollbook.service.history.transcripts import Transcript
 from rollbook.service.record.conversation import Pairing, Step, side_files, subagents
-from rollbook.service.record.files import MAIN, is_transcript, original_of
+from rollbook.service.record.files import chief_of, is_transcript, original_of
 from rollbook.service.record.views import DocumentFormat, EntryPage, File, SessionDetail
 from rollbook.service.web.html_document import HtmlDocument
 from rollbook.service.web.markdown_document import MarkdownDocument
@@ -81,7 +81,9 @@ class _Telling:
 
     async def whole(self) -> AsyncIterator[str]:
         yield self._document.opening()
-        for main in (file for file in self._files if file.name == MAIN):
+        for main in (
+            file for file in self._files if file.name == chief_of(each.name for each in self._files)
+        ):
             async for text in self._steps(main, 0):
                 yield text
         while self._untold:

@@ -13,6 +13,7 @@ from rollbook.service.api.problems import answer_problem, headers_of, problem_of
 from rollbook.service.web import (
     about,
     analytics,
+    channels,
     devices,
     exporting,
     finding,
@@ -37,6 +38,7 @@ def web_router() -> Router:
         "/",
         route_handlers=[
             sessions_page,
+            *channels.ROUTES,
             *finding.ROUTES,
             *session.ROUTES,
             *lines.ROUTES,

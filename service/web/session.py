@@ -14,7 +14,7 @@ from rollbook.service.api.node import Node
 from rollbook.service.api.parameters import ThisCaller, ThisNode
 from rollbook.service.history.filters import words_of
 from rollbook.service.history.transcripts import Transcript
-from rollbook.service.record.files import MAIN, is_transcript
+from rollbook.service.record.files import MAIN, chief_of, is_transcript
 from rollbook.service.record.views import EntryPage, File, PlacedEntry, SessionDetail, Speaker
 from rollbook.service.web.lines import beginning
 from rollbook.service.web.links import anchor_of
@@ -124,7 +124,8 @@ async def _open(
     node: Node, caller: Caller, ref: str, file: str
 ) -> tuple[SessionDetail, File | None, Transcript]:
     session, transcript = await node.history.open(caller, ref)
-    shown = next((each for each in session.files if each.name == file), None)
+    name = chief_of(each.name for each in session.files) if file == MAIN else file
+    shown = next((each for each in session.files if each.name == name), None)
     if shown is None and file != MAIN:
         raise NotFound("This session has no such file.")
     return session, shown, transcript

@@ -38,10 +38,14 @@ async def list_sessions(
 
 @get("/sessions/{ref:str}", operation_id="get_session")
 async def get_session(
-    node: ThisNode, caller: ThisCaller, ref: FromPath[str], team: Team = None
+    node: ThisNode,
+    caller: ThisCaller,
+    ref: FromPath[str],
+    team: Team = None,
+    by_subagent: Annotated[bool, QueryParameter(description="`ref` may be a subagent's whole id.")] = False,
 ) -> SessionDetail:
     """A session's summary and files."""
-    return await node.history.session(caller, ref, team=team)
+    return await node.history.session(caller, ref, team=team, by_subagent=by_subagent)
 
 
 @put("/sessions/{ref:str}/visibility", operation_id="set_visibility")

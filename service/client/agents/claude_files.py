@@ -75,9 +75,6 @@ class LooseFinder(ClaudeFinder):
             below[:] = [name for name in below if name not in owners]
             self._folders[top] = folder
 
-    def closed_folders(self) -> list[OSError]:
-        return unlistable(str(self._directory))
-
 
 def _is_transcript(name: str, path: str) -> bool:
     if not name:

@@ -28,7 +28,7 @@ class Calls:
         self._api = Api(first, _TIMEOUT_SECONDS)
 
     def post(self, path: str, answer: type[T], body: msgspec.Struct) -> T:
-        return _patiently(lambda: self._api.send("POST", path, answer, body))
+        return patiently(lambda: self._api.send("POST", path, answer, body))
 
     def changes(self, database: str, since: str) -> Iterator[Changed]:
         while True:
@@ -44,10 +44,10 @@ class Calls:
     def store(self, database: str, records: list[Record]) -> Stored:
         body = zstandard.compress(bundles.encode_records(records), 1)
         path = f"admin/imports/records?database={database}"
-        return _patiently(lambda: self._api.post_bytes(path, Stored, body, "application/octet-stream"))
+        return patiently(lambda: self._api.post_bytes(path, Stored, body, "application/octet-stream"))
 
 
-def _patiently(call: Callable[[], T]) -> T:
+def patiently(call: Callable[[], T]) -> T:
     for pause in _PAUSES_SECONDS:
         try:
             return call()

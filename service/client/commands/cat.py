@@ -5,7 +5,6 @@ import click
 from rollbook.service.client import terminal
 from rollbook.service.client.commands import reading
 from rollbook.service.client.http import Api
-from rollbook.service.record.files import MAIN
 from rollbook.service.record.views import SessionDetail
 
 
@@ -25,8 +24,8 @@ def cat(session: str, file: str | None, stream: str | None, line: int | None, te
     gets them without control sequences.
     """
     api = Api.signed_in()
-    detail = api.get(reading.session_path(session), SessionDetail, team=team)
-    name = reading.find_file(detail.files, file).name if file else MAIN
+    detail = api.get(reading.session_path(session), SessionDetail, team=team, by_subagent=True)
+    name = reading.chosen_file(detail, session, file)
     if line is None:
         reading.note_missing_lines(detail.files, name, stream)
     path = reading.session_path(detail.key)

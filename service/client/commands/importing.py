@@ -8,8 +8,11 @@ import click
 import msgspec
 
 from rollbook.service.client import terminal
+from rollbook.service.client.agents.reading import printable
 from rollbook.service.client.commands.export import naming_files
+from rollbook.service.client.commands.reading import visibility_option
 from rollbook.service.record.phrases import counted
+from rollbook.service.record.upload import Visibility
 
 if TYPE_CHECKING:
     from rollbook.service.client.bundles.restore import Imported
@@ -19,20 +22,56 @@ _ARCHIVES = (".zip", ".tar", ".tgz", ".gz", ".bz2", ".xz", ".tar.zst", ".7z")
 
 @click.command("import")
 @click.argument("path", type=click.Path(path_type=Path))
+@click.option("--team", metavar="TEAM", help="Instead of the one that the sharing rules name.")
+@visibility_option
+@click.option("--project", metavar="NAME", help="The project of new sessions, such as github.com/acme/shop.")
+@click.option("--host", metavar="NAME", help="The machine that they ran on, where PATH does not say.")
 @click.option(
     "--erasures",
     metavar="FILE",
     type=click.Path(dir_okay=False, path_type=Path),
-    help="A newer log of erasures, which is applied first.",
+    help="With a Rollbook bundle, a newer log of erasures, which is applied first.",
 )
-@click.option("--no-admins", is_flag=True, help="Do not take over the bundle's node admins and passwords.")
-@click.option("--dry-run", is_flag=True, help="Only verify the checksums. This needs no server.")
+@click.option("--no-admins", is_flag=True, help="Do not take over a bundle's node admins and passwords.")
+@click.option("--dry-run", is_flag=True, help="Only read and verify PATH. This needs no server.")
 @click.option("--json", "as_json", is_flag=True, help="Print the outcome as JSON.")
-def import_(path: Path, erasures: Path | None, no_admins: bool, dry_run: bool, as_json: bool) -> None:
-    """Import a bundle or a log of erasures, as a node admin.
+def import_(
+    path: Path,
+    erasures: Path | None,
+    no_admins: bool,
+    dry_run: bool,
+    as_json: bool,
+    team: str | None = None,
+    visibility: Visibility | None = None,
+    project: str | None = None,
+    host: str | None = None,
+) -> None:
+    """Import a RimZ home or workspace, a Claude Transcripts bundle, or a folder of transcripts, as yours.
 
-    Every checksum is verified before anything is written. Run it again to finish it, or after an increment.
+    A node admin can also import a Rollbook bundle or a log of erasures. Every checksum is verified before
+    anything is written. It can be repeated: nothing is stored twice.
     """
+    from rollbook.service.client.bundles.bundle import MANIFEST, UNFINISHED
+    from rollbook.service.client.imports import foreign
+
+    with naming_files(path):
+        is_ours = any((path / name).exists() for name in (MANIFEST, UNFINISHED))
+        found = None if is_ours else foreign.recognised(path)
+    if found is None:
+        if is_ours and (team or visibility or project or host):
+            raise click.UsageError("A Rollbook bundle names its own teams, projects, hosts and visibility.")
+        _restore(path, erasures, no_admins, dry_run, as_json)
+        return
+    if erasures or no_admins:
+        raise click.UsageError("--erasures and --no-admins go with a Rollbook bundle.")
+    project, host = project and printable(project).strip()[:1024], host and printable(host).strip()[:256]
+    outcome = foreign.run(
+        found, team=team, visibility=visibility, project=project, host=host, dry_run=dry_run
+    )
+    foreign.report(outcome, as_json=as_json)
+
+
+def _restore(path: Path, erasures: Path | None, no_admins: bool, dry_run: bool, as_json: bool) -> None:
     from rollbook.service.client.bundles import restore, summed
     from rollbook.service.client.bundles.bundle import MANIFEST, UNFINISHED, Bundle
     from rollbook.service.client.bundles.calls import Calls
@@ -54,7 +93,9 @@ def import_(path: Path, erasures: Path | None, no_admins: bool, dry_run: bool, a
         elif (bundle.root / UNFINISHED).exists():
             raise click.ClickException(f"The export to {path} did not finish. Run that export again.")
         else:
-            raise click.ClickException(f"{path} is not a bundle: it has no {MANIFEST}.")
+            raise click.ClickException(
+                f"{path} is not a bundle: it has no {MANIFEST}. Nor does it hold transcripts or a RimZ log."
+            )
         log = None
         if erasures:
             log = summed.read(erasures, Log)

@@ -3,7 +3,6 @@
 import sys
 from pathlib import Path
 from secrets import token_hex
-from typing import get_args
 
 import click
 import msgspec
@@ -11,18 +10,12 @@ import msgspec
 from rollbook.service.client import terminal
 from rollbook.service.client.agents.reading import printable
 from rollbook.service.client.chat.whereabouts import calling_sessions, variable, whereabouts
-from rollbook.service.client.commands.transcript import project_option, root_option
+from rollbook.service.client.commands.reading import project_option, root_option, visibility_option
 from rollbook.service.client.http import Api
 from rollbook.service.client.sharing.deliberate import Destinations
 from rollbook.service.record.chat.handles import TargetError, message_id, parse_target
 from rollbook.service.record.chat.views import MAX_POST_CHARACTERS, Post, Posted, Stage
 from rollbook.service.record.upload import Visibility
-
-visibility_option = click.option(
-    "--visibility",
-    type=click.Choice(get_args(Visibility), case_sensitive=False),
-    help="Instead of the team's default. A sharing rule can only narrow it.",
-)
 
 
 @click.command()

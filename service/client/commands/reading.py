@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterator
 from contextlib import suppress
 from datetime import datetime, timedelta
 from functools import wraps
+from pathlib import Path
 from typing import Any, TypeVar, cast, get_args
 from urllib.parse import quote
 
@@ -15,8 +16,10 @@ from rollbook.service.client.terminal import note, one_line
 from rollbook.service.record.amounts import AmountError, parse_amount
 from rollbook.service.record.coverage import recency
 from rollbook.service.record.dates import DateError, parse_day, parse_moment, parse_zone
+from rollbook.service.record.files import chief_of
 from rollbook.service.record.phrases import counted
-from rollbook.service.record.views import File, Source, Status
+from rollbook.service.record.upload import Visibility
+from rollbook.service.record.views import File, SessionDetail, Source, Status
 
 Command = TypeVar("Command", bound=Callable[..., None])
 Json = dict[str, Any]
@@ -53,6 +56,16 @@ file_option = click.option(
     "--file",
     metavar="NAME",
     help="A subagent's id or a side file, as 'rollbook show' lists them, instead of the main transcript.",
+)
+
+root_option = click.option(
+    "--root", metavar="PATH", type=click.Path(path_type=Path), help="The project at this directory."
+)
+project_option = click.option("--project", metavar="NAME", help="The project of this name.")
+visibility_option = click.option(
+    "--visibility",
+    type=click.Choice(get_args(Visibility), case_sensitive=False),
+    help="Instead of the team's default. A sharing rule can only narrow it.",
 )
 
 _FILTERS = [
@@ -186,6 +199,14 @@ def find_file(files: list[File], name: str) -> File:
     names = "".join(f"\n  {one_line(file.name)}" for file in matches or files)
     problem = "Several files of this session match" if matches else "This session has no file"
     raise click.ClickException(f"{problem} {name!r}. Choose from:{names or ' none yet'}")
+
+
+def chosen_file(session: SessionDetail, reference: str, file: str | None) -> str:
+    """With no `--file` it is the main transcript, unless the session was named by one of its subagents."""
+    if file:
+        return find_file(session.files, file).name
+    named = (each.name for each in session.files if each.subagent == reference.strip().lower() != session.id)
+    return next(named, chief_of(each.name for each in session.files))
 
 
 def note_missing_lines(files: list[File], name: str, stream_id: str | None = None) -> None:

@@ -39,9 +39,9 @@ def show(
     SESSION is the agent's session id, or the start of it.
     """
     api = Api.signed_in()
-    answer = api.get(reading.session_path(session), dict, team=team)
+    answer = api.get(reading.session_path(session), dict, team=team, by_subagent=True)
     detail = msgspec.convert(answer, SessionDetail)
-    name = reading.find_file(detail.files, file).name if file else MAIN
+    name = reading.chosen_file(detail, session, file)
     # By key, so that a session which arrives meanwhile cannot make the prefix ambiguous.
     path = reading.session_path(detail.key)
     pages = reading.pages(

@@ -14,18 +14,13 @@ from rollbook.service.client import terminal
 from rollbook.service.client.chat.following import follow
 from rollbook.service.client.chat.printing import Printer
 from rollbook.service.client.chat.whereabouts import calling_sessions, whereabouts
-from rollbook.service.client.commands.reading import team_option
+from rollbook.service.client.commands.reading import project_option, root_option, team_option
 from rollbook.service.client.http import Api
 from rollbook.service.record.chat.layout import Layout, day_label
 from rollbook.service.record.chat.views import DEFAULT_TAIL, ChatLog, Row
 
 _WIDEST = 120
 _MOST = 10**9
-
-root_option = click.option(
-    "--root", metavar="PATH", type=click.Path(path_type=Path), help="The project at this directory."
-)
-project_option = click.option("--project", metavar="NAME", help="The project of this name.")
 
 
 @click.command()

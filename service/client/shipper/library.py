@@ -3,6 +3,7 @@
 import os
 import threading
 import zlib
+from collections.abc import Iterable
 from pathlib import Path
 
 from rollbook.service.client.agents.contract import Finder, Found
@@ -30,19 +31,18 @@ class Library:
         return finder.sessions() if finder else set()
 
     def files(self, agent: str, session: str) -> list[Found]:
-        """The main transcript is first. An empty file counts as absent, as it may be about to be refilled."""
-        found = [
-            file
-            for (owner, _), finder in self._finders.items()
-            if owner == agent
-            for file in finder.files(session)
-            if file.stat.st_size
-        ]
-        named: dict[str, Found] = {}
-        for file in sorted(found, key=lambda file: (-file.stat.st_mtime_ns, file.path)):
-            name = _name_of_copy(file) if file.name in named else file.name
-            named[name] = file._replace(name=name)
-        return sorted(named.values(), key=lambda file: (file.name != MAIN, file.name))
+        finders = (finder for (owner, _), finder in self._finders.items() if owner == agent)
+        return named(file for finder in finders for file in finder.files(session))
+
+
+def named(found: Iterable[Found]) -> list[Found]:
+    """The main transcript is first. An empty file counts as absent, as it may be about to be refilled."""
+    files: dict[str, Found] = {}
+    for file in sorted(found, key=lambda file: (-file.stat.st_mtime_ns, file.path)):
+        if file.stat.st_size:
+            name = _name_of_copy(file) if file.name in files else file.name
+            files[name] = file._replace(name=name)
+    return sorted(files.values(), key=lambda file: (file.name != MAIN, file.name))
 
 
 def _name_of_copy(file: Found) -> str:

@@ -92,7 +92,7 @@ class _Follower:
         )
 
     def _advance(self, sources: Sources) -> dict[str, int]:
-        """Not past lines that have yet to arrive. What follows those comes again, and the follower drops it."""
+        """Not past lines that have yet to arrive. What follows those comes again, under the same ids."""
         moved: dict[str, int] = {}
         waiting: set[str] = set()
         for source in sources.own:

@@ -6,6 +6,7 @@ import "./frame.js";
 import "./keys.js";
 
 if (document.body.dataset.session) await import("./session.js");
+else if ("channel" in document.body.dataset) await import("./channel.js");
 else if (document.body.dataset.changes) follow(renewList, { pause: 1000 });
 if (document.querySelector("[data-suggest], [data-as-you-type], #scan")) await import("./search.js");
 document.body.dataset.ready = "";

@@ -1,0 +1,52 @@
+"""A folder of agents' own transcripts, as copied from another machine."""
+
+import sys
+from contextlib import suppress
+from pathlib import Path
+
+from rollbook.service.client.agents.contents import COMPRESSED
+from rollbook.service.client.agents.contract import Agent, Found
+from rollbook.service.client.agents.reading import unlistable, walk
+from rollbook.service.client.agents.table import AGENTS
+from rollbook.service.client.imports.parcels import Consignment, Parcel, of_file
+from rollbook.service.client.shipper.library import named
+from rollbook.service.record.files import is_transcript
+
+FORMAT = "transcripts"
+
+
+def read(path: Path) -> Consignment:
+    """`path` may be one transcript."""
+    found, top = Consignment(FORMAT), path.parent if path.is_file() else path
+    taken: set[str] = set()
+    for agent in AGENTS.values():
+        if agent.loose_finder is None:
+            continue
+        finder = agent.loose_finder(top)
+        finder.refresh()
+        for id in sorted(finder.sessions()):
+            files = named(finder.files(id))
+            taken.update(name for file in files for name in (file.path, file.path.rpartition("#")[0]))
+            if files and (top == path or any(file.path == str(path) for file in files)):
+                found.parcels.append(_parcel(agent, id, files))
+    if top == path:
+        others = (each for _, each in walk(str(path)) if each.endswith((".jsonl", COMPRESSED)))
+        found.skipped.update(_reason(each) for each in others if each not in taken)
+        found.skipped.update("folders that cannot be read" for _ in unlistable(str(path)))
+    return found
+
+
+def _parcel(agent: Agent, id: str, files: list[Found]) -> Parcel:
+    directories = []
+    for file in files:
+        with suppress(OSError):  # Sending it reports that.
+            if is_transcript(file.name):
+                directories += agent.working_directories(file.path, 0, sys.maxsize)
+    openers = {file.name: of_file(file.path) for file in files}
+    return Parcel(agent=agent.name, id=id, files=openers, directories=list(dict.fromkeys(directories)))
+
+
+def _reason(path: str) -> str:
+    if Path(path).is_symlink():
+        return "symbolic links"
+    return "files that are no agent's transcript" if Path(path).stat().st_size else "empty files"
