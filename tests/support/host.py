@@ -46,11 +46,11 @@ class Host:
         """Adds --json unless it is there."""
         return json.loads(self.run(*args, *([] if "--json" in args else ["--json"]), **options).stdout)
 
-    def on_terminal(self, *args, typed=""):
+    def on_terminal(self, *args, typed="", colour=False):
         """Returns what the terminal showed."""
         screen, terminal = pty.openpty()
         streams = dict.fromkeys(["stdin", "stdout", "stderr"], terminal)
-        environment = self.env | {"NO_COLOR": "1", "COLUMNS": "200"}
+        environment = self.env | {"NO_COLOR": "" if colour else "1", "TERM": "xterm", "COLUMNS": "200"}
         with subprocess.Popen([self.program, *map(str, args)], env=environment, cwd=self.home, **streams):
             os.close(terminal)
             os.write(screen, typed.encode() + b"\x04")

@@ -62,6 +62,8 @@ class _Follower:
         grown = [s for s in sources.own if (changed is None or s.agent.key in changed) and self._has_grown(s)]
         if not grown:
             return News()
+        for shelf in shelves:
+            await shelf.stores.book.refresh(max_age=0)  # For the name of someone who is new.
         reader = Reader(sources)
         times = [said.arrived for said in await reader.read(grown) if self._is_new(said)]
         start, stop = min(times, default=0) - _CONTEXT_SECONDS, max(times, default=0)

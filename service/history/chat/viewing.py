@@ -30,14 +30,14 @@ async def view(sources: Sources, wish: Wish, *, target: str, began_at: datetime 
     lines = unfolded(chosen.lines, entries) if wish.hidden else chosen.lines
     await reader.complete(lines)
 
-    before = [source for source in sources.own if cohort and source.last < cohort]
-    since = [source for source in sources.own if not (cohort and source.last < cohort)]
-    current = chosen.current + _unread(since, wish)
-    earlier = len(chosen.earlier) + _unread(before, wish)
+    read = [source for source in sources.own if source.said is not None]
+    unread = [source for source in sources.own if source.said is None]
+    before = [source for source in unread if cohort and source.last < cohort]
+    since = [source for source in unread if not (cohort and source.last < cohort)]
+    current = chosen.current + _count(since, read, wish)
+    earlier = len(chosen.earlier) + _count(before, read, wish)
     left_out = earlier if current and not wish.prior else 0
-    times = [said.arrived for said in chosen.earlier[-1:]] + [
-        each.last for each in before if each.said is None
-    ]
+    times = [said.arrived for said in chosen.earlier[-1:]] + [source.last for source in before]
     rows = Rows(chosen.links, names_channels=sources.scope.channel is None)
     return ChatLog(
         scope=sources.scope,
@@ -77,11 +77,9 @@ async def _read_enough(
         count = max(count + 1, int(min(count * _GROWTH, overlapping)))
 
 
-def _unread(sources: Sequence[Source], wish: Wish) -> int:
-    """How many entries were not read. A message that is there as sent and as received counts once."""
-    if not (unread := [source for source in sources if source.said is None]):
-        return 0
-    doubles = _deliveries(sources) - _deliveries([source for source in sources if source.said is not None])
+def _count(unread: Sequence[Source], read: Sequence[Source], wish: Wish) -> int:
+    """What the unread add. A message that is there as sent and as received counts once."""
+    doubles = _deliveries([*unread, *read]) - _deliveries(read) if unread else 0
     return max(sum(source.entries if wish.hidden else source.shown for source in unread) - doubles, 0)
 
 
