@@ -64,6 +64,11 @@ def an_upload(cast):
     return {"content": uploads.body(uploads.session(cast.name(), uploads.part(b"{}\n"), team=cast.team))}
 
 
+def following(project, **scope):
+    position = {"scope": {"project": project, **scope}, "began_at": "2020-01-01T00:00:00Z", "lines": {}}
+    return lambda c: of_team(seconds=0)(c) | {"json": position}
+
+
 def device_form(**fields):
     return lambda c: {"data": {"client_id": CLIENT_ID, **fields}}
 
@@ -134,6 +139,10 @@ TABLE = {
     "POST /account/tokens/{id}/revoke": Row(NODE_ADMIN, lambda c: {"id": c.token(c.owner.name), **form()}),
     # Recording.
     "POST /api/v1/uploads": Row(RECORDERS, an_upload),
+    "POST /api/v1/chat/posts": Row(
+        RECORDERS,
+        lambda c: {"json": {"team": c.team, "project": "shop", "channel": "main", "text": "Hello."}},
+    ),
     "GET /api/v1/progress": Row(INSIDERS | RECORDERS, of_team()),
     "GET /api/v1/teams": Row(SIGNED_IN),
     "GET /api/v1/teams/{team}": Row(SIGNED_IN - OUTSIDERS),
@@ -150,6 +159,11 @@ TABLE = {
     "GET /team/replication": Row(INSIDERS, of_team()),
     "GET /api/v1/grep": Row(INSIDERS, of_team(pattern=SAID)),
     "GET /api/v1/turns": Row(INSIDERS, of_team()),
+    "GET /channels": Row(INSIDERS, of_team()),
+    "GET /channel": Row(READERS, of_team(project=MARKS["team"], name=MARKS["team"])),
+    "GET /api/v1/channels": Row(INSIDERS, of_team()),
+    "GET /api/v1/chat": Row(READERS, of_team(target=f"#{MARKS['team']}", hidden=True)),
+    "POST /api/v1/chat/follow": Row(INSIDERS, following(MARKS["team"])),
     "GET /api/v1/changes": Row(INSIDERS, of_team(seconds=0)),
     "GET /api/v1/machines": Row(INSIDERS, of_team()),
     "GET /api/v1/replication/health": Row(INSIDERS, of_team()),
@@ -358,11 +372,27 @@ def test_a_withheld_session_is_answered_like_none_at_all(cast, route, visibility
         assert answers[0].status_code in (403, 404), caller
 
 
+@pytest.mark.parametrize("visibility", MARKS)
+def test_a_sessions_chat_is_read_and_followed_only_by_who_may_read_the_session(cast, visibility):
+    session, mark = cast.sessions[visibility], MARKS[visibility]
+    requests = [
+        *(("GET /api/v1/chat", {"params": {"target": session[name]}}) for name in ("id", "key")),
+        ("GET /api/v1/chat", {"params": {"project": mark, "exact": True}}),
+        ("POST /api/v1/chat/follow", following(mark)(cast)),
+        ("POST /api/v1/chat/follow", following(mark, key=session["key"])(cast)),
+    ]
+
+    for route, request in requests:
+        assert SAID in call(cast, cast.as_owner, route, request).text, request
+        readers = {name for name in SIGNED_IN if SAID in call(cast, cast.clients[name], route, request).text}
+        assert readers == (READERS if visibility == "team" else set()), request
+
+
 def test_the_same_calls_show_the_owner_every_session_and_a_member_the_shared_one(cast):
     """Otherwise the search for marks above could find nothing anywhere, and show nothing."""
     lists = [
         "GET /",
-        *(f"GET /{name}" for name in ("search", "turns", "analytics", "analytics.csv")),
+        *(f"GET /{name}" for name in ("search", "turns", "channels", "analytics", "analytics.csv")),
         *(f"GET /api/v1/{name}" for name in ("sessions", "search", "grep", "turns", "stats", "secrets")),
     ]
 

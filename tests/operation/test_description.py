@@ -49,8 +49,8 @@ def test_no_request_gets_a_5xx_or_an_answer_that_is_not_described(node, tmp_path
     record(admin, transcript)
     settle(admin)
     real = {"ref": transcript.session_id, "team": "default", "user": member.name}
-    # A stream of changes has no end to wait for.
-    others = ("--exclude-operation-id-regex", f"^({'|'.join(LAST)}|follow_changes)$")
+    # A stream has no end to wait for.
+    others = ("--exclude-operation-id-regex", f"^({'|'.join(LAST)}|follow_changes|follow_chat)$")
 
     fuzz(node, tmp_path, node.admin_token, "--phases", "coverage", *others, **real)
     fuzz(node, tmp_path, node.admin_token, "--phases", "fuzzing", "-n", "8", *others)

@@ -2,6 +2,7 @@
 
 import csv
 import re
+from urllib.parse import urlencode
 
 import pytest
 from markdown_it import MarkdownIt
@@ -14,6 +15,7 @@ OVERVIEWS = [
     "/",
     "/?view=timeline",
     "/?view=calendar",
+    "/channels",
     "/turns",
     "/turns?speaker=agent",
     "/analytics?measure=tokens&by=model",
@@ -50,6 +52,7 @@ def test_axe_finds_nothing_serious_and_nothing_scrolls_sideways(new_page, showca
     paths = [
         *OVERVIEWS,
         "/?view=calendar&day=2026-03-10&project=shop",
+        "/channel?project=shop&name=fix-rounding",
         "/search?q=penny",
         "/search?mode=exact&q=penny",
         f"/sessions/{showcase.rounding.session_id}?q=total",
@@ -79,6 +82,7 @@ def test_hostile_text_stays_text_on_every_page(new_page, archive):
     # With the policy off, so that the escaping alone is on trial.
     page = new_page(archive.member, bypass_csp=True, viewport=PHONE)
     session = f"/sessions/{archive.hostile.session_id}"
+    facts = page.request.get(f"/api/v1{session}").json()
     html = page.request.get(f"{session}?backstage=true").text()
     parts = [
         address.replace("&amp;", "&")
@@ -93,6 +97,7 @@ def test_hostile_text_stays_text_on_every_page(new_page, archive):
         "/search?mode=exact&q=alert(",
         f"/search?q={MARKUP}&project={MARKUP}&tool={MARKUP}",
         f"{session}?backstage=true&q={MARKUP}",
+        f"/channel?{urlencode({'project': facts['project'], 'name': facts['channel']})}",
         f"{session}/outline",
         f"{session}?file=subagents/agent-a0000000000000bad.jsonl",
         f"/api/v1{session}/export?format=html",

@@ -1,0 +1,48 @@
+from playwright.sync_api import expect
+
+from support.browser import ready
+from support.rooms import Room
+
+
+def test_a_channel_shows_the_log_of_the_terminal_in_the_browsers_zone_and_grows_in_place(
+    new_page, node, host
+):
+    room = Room(host, node.client(host.member.token))
+    old = room.agent("old")
+    for number in range(60):
+        old.prompt(f"10:{number}", f"Prompt {number}.")
+    old.woken("11:00", "Hidden.", "w1").reply("11:01", "Hidden too.", "w1")
+    coder = (
+        room.agent("coder").launched(-60).prompt(-50, "Add **VAT**.").asks(-40, "Where?", ["Lines", "Total"])
+    )
+    room.store()
+    page = new_page(host.member, timezone_id="Asia/Kolkata")
+
+    page.get_by_role("link", name="Channels").click()
+    expect(page.locator(".roll .status")).to_have_text("@coder")
+    page.get_by_role("link", name="#docs").click()
+    ready(page)
+
+    expect(page.locator(".said").last).to_be_in_viewport()
+    expect(page.locator(".said").first).to_contain_text(f"{host.member.name} → @old 15:42 Prompt 12.")
+    expect(page.locator(".rule").last).to_contain_text("Live · ")
+    expect(page.locator(".in-thread.ask")).to_contain_text("unanswered")
+    assert "Hidden" not in page.content()
+
+    coder.answered(-30, "Where?", "Lines").reply(-20, "**Added**.")
+    room.post("--from", "coder", "--stage", "Review")
+    expect(page.locator(".flip")).to_contain_text("⇢ Review · opened")
+    expect(page.locator(".chosen")).to_have_text(f"Lines — {host.member.name}")
+    expect(page.locator(".reply strong")).to_have_text("Added")
+    expect(page.locator(".flip")).to_be_in_viewport()
+
+    page.evaluate("scrollTo(0, 0)")
+    first = page.locator(".said").first.get_attribute("id")
+    room.post("Another.")
+    expect(page.locator(".said").last).to_contain_text("Another.")
+    assert page.locator(".said").first.get_attribute("id") == first, "what is being read stays"
+
+    page.get_by_role("link", name="Show earlier ones").click()
+    expect(page.locator(".said").first).to_contain_text("Prompt 0.")
+    page.locator(".said .byline a").first.click()
+    expect(page.locator(":target")).to_contain_text("Prompt 0.")
