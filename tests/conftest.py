@@ -19,6 +19,8 @@ SLOWEST = (
     "deploy",
     "faults",
     "operation",
+    "recall",
+    "chat",
     "signin",
     "sharing",
     "erasure",

@@ -30,8 +30,10 @@ from rollbook.service.api.routes import (
     health,
     history,
     masking,
+    mcp,
     passthroughs,
     peers,
+    recall,
     replication,
     signin,
     teams,
@@ -55,6 +57,7 @@ def create_app(node: Node, routers: Sequence[Router] = ()) -> Litestar:
             *uploads.ROUTES,
             *history.ROUTES,
             *finding.ROUTES,
+            *recall.ROUTES,
             *figures.ROUTES,
             *changes.ROUTES,
             *chat.ROUTES,
@@ -68,7 +71,7 @@ def create_app(node: Node, routers: Sequence[Router] = ()) -> Litestar:
         security=[{"token": []}],
     )
     return Litestar(
-        route_handlers=[*health.ROUTES, api, *routers],
+        route_handlers=[*health.ROUTES, *mcp.ROUTES, api, *routers],
         dependencies={
             "node": _constant(node),
             "exports": _constant(Exporting(node.erasing, node.identity.mirror)),

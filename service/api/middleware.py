@@ -5,7 +5,7 @@ from urllib.parse import urlsplit
 
 from litestar import Litestar
 from litestar.connection import ASGIConnection
-from litestar.datastructures import MutableScopeHeaders
+from litestar.datastructures import Accept, MutableScopeHeaders
 from litestar.middleware import ASGIMiddleware
 from litestar.types import ASGIApp, Message, Receive, Scope, Send
 
@@ -20,6 +20,8 @@ PUBLIC = {"public": True}
 # These take no user's credential, and no other route takes theirs.
 FOR_PEERS = {"credential": "peer"}
 FOR_INVITED = {"credential": "invite"}
+# A page, whose route answers a JSON client with something that is public.
+PUBLIC_AS_JSON = {"credential": "user, unless JSON"}
 
 _HEADERS = {
     "Cache-Control": "no-store",
@@ -45,6 +47,8 @@ class Authentication(ASGIMiddleware):
                 await peers.with_token(bearer_token(connection) or "")
             case "invite":
                 scope["user"] = await peers.require_invite(bearer_token(connection) or "")
+            case "user, unless JSON" if prefers_json(connection):
+                pass
             case _:
                 await self._serve_user(connection, receive, send, next_app)
                 return
@@ -84,6 +88,15 @@ def require_own_page(node: Node, connection: Connection) -> None:
 def bearer_token(connection: Connection) -> str | None:
     scheme, _, token = connection.headers.get("authorization", "").partition(" ")
     return token.strip() if scheme.lower() == "bearer" else None
+
+
+def prefers_json(connection: Connection) -> bool:
+    """A client that takes anything gets the page."""
+    try:
+        best = Accept(connection.headers.get("accept", "*/*")).best_match(["text/html", "application/json"])
+    except ValueError:
+        return False
+    return bool(best and best.startswith("application/json"))
 
 
 async def add_security_headers(message: Message, scope: Scope) -> None:

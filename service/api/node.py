@@ -23,6 +23,7 @@ from rollbook.service.history.history import History
 from rollbook.service.history.machines import Machines
 from rollbook.service.history.owning import Owning
 from rollbook.service.history.prices import Prices
+from rollbook.service.history.recall.recall import Recall
 from rollbook.service.history.reindexing import Reindexing
 from rollbook.service.history.teams import Teams
 from rollbook.service.history.upkeep import Upkeep
@@ -62,6 +63,7 @@ class Node:
         self.machines = Machines(own, self.maskers.built_in.mask_text)
         self.uploads = Uploads(self.stores, self.maskers, self.machines.note)
         self.history = History(self.stores, Prices(settings.prices), self.upkeep_of)
+        self.recall = Recall(self.history)
         self.owning = Owning(self.history, self.uploads, identity.registry)
         self.stopping = asyncio.Event()  # Ends the answers that would go on for ever.
         self.chat = Chat(self.history, Posts(self.uploads), self.stopping)

@@ -9,6 +9,7 @@ from typing import NamedTuple
 
 from rollbook.service.history.activity import Deed
 from rollbook.service.history.lineage import Lineage
+from rollbook.service.history.workings import Workings
 from rollbook.service.record.chat.spans import Tally
 from rollbook.service.record.coverage import Run, stream_order
 from rollbook.service.record.documents import Chunk, hostname_of
@@ -61,6 +62,7 @@ class FileFold:
     def __init__(self, name: str = MAIN, *, is_an_agents: bool = True) -> None:
         self.streams: list[StreamFold] = []
         self.lineage = Lineage()
+        self.workings = Workings(name)
         self.responses: list[Responded] = []
         self.chat = Tally(name, is_an_agents=is_an_agents) if name == MAIN or name in IMPORTED else None
         self.characters = 0  # Of text that it keeps.
@@ -161,6 +163,7 @@ class FileFold:
                 self.characters += self.chat.add(stream.id, entry) if self.chat else 0
                 self._note_form(stream.id, entry)
                 self._note(entry)
+                self.workings.add(stream.id, entry)
                 self._note_deed(stream.id, entry, entries[0].response)
 
     def echoes(self, others: Sequence["FileFold"]) -> list[CountedLine]:

@@ -9,6 +9,7 @@ import msgspec
 from rollbook.service.history.summary import SLOT_SECONDS, Activity, Spend, Summary
 from rollbook.service.record.dates import parse_zone
 from rollbook.service.record.files import POSTS
+from rollbook.service.record.project import is_same_project
 from rollbook.service.record.views import Session, Source, Status
 
 _FURTHEST = timedelta(days=1, microseconds=-1)  # As far from UTC as Python lets a zone be.
@@ -16,6 +17,8 @@ _FURTHEST = timedelta(days=1, microseconds=-1)  # As far from UTC as Python lets
 
 class Filters(msgspec.Struct, frozen=True, kw_only=True):
     project: str | None = None
+    repository: str | None = None  # Like `project`, but it also meets a checkout whose remote is unknown.
+    without: frozenset[str] = frozenset()  # Sessions' keys.
     channel: str | None = None
     user: str | None = None
     host: str | None = None
@@ -46,7 +49,7 @@ class Filters(msgspec.Struct, frozen=True, kw_only=True):
     @property
     def asks_of_content(self) -> bool:
         """Whether a total under these filters would tell something that a withheld session hides."""
-        texts = self.project, self.channel, self.title, self.words, self.session, self.branch
+        texts = self.project, self.repository, self.channel, self.title, self.words, self.session, self.branch
         return any((*texts, self.tool, self.failed_tool))
 
     def lists(self, summary: Summary) -> bool:
@@ -75,6 +78,8 @@ class Filters(msgspec.Struct, frozen=True, kw_only=True):
         session = summary.session
         return (
             (not self.project or _is_among(self.project, session.project, session.project.rpartition("/")[2]))
+            and (not self.repository or is_same_project(self.repository, session.project))
+            and session.key not in self.without
             and (not self.channel or _is_among(self.channel, session.channel))
             and (not self.branch or _is_among(self.branch, session.branch))
             and (not self.user or _is_among(self.user, owner_name, summary.owner))

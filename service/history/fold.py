@@ -11,9 +11,11 @@ import msgspec
 
 from rollbook.auth.origin import Origin
 from rollbook.service.history.activity import MAX_PAUSE_SECONDS, Answer, Credit
+from rollbook.service.history.checkouts import Checkout, tidy
 from rollbook.service.history.filefold import CountedLine, FileFold, extend_ranges
 from rollbook.service.history.sightings import Sightings
 from rollbook.service.history.summary import SUMMARY_PREFIX, HostSeen, Rank, Summary
+from rollbook.service.history.workings import each_once
 from rollbook.service.record import ids
 from rollbook.service.record.chat.handles import EVERYONE, ME, as_name
 from rollbook.service.record.chat.spans import Span
@@ -175,6 +177,12 @@ class SessionFold:
         inherited = [answer for answer in answers if answer.rank.inherited]
         shared = inherited or [answer for answer in answers if answer.response.id in credit.lost]
         rival = credit.lost.get(shared[-1].response.id) if shared else None
+        checkout = Checkout.of(
+            setting.get("worktree", ""),
+            setting.get("root") or first.cwd,
+            is_certain=bool(setting.get("remote") or setting.get("worktree")),
+        )
+        failed_calls = {call for file in files for call in file.failed_calls}
         summary = Summary(
             id=SUMMARY_PREFIX + self.key,
             origin=origin,
@@ -224,7 +232,7 @@ class SessionFold:
             secrets=self._sightings.listed(),
             closing=self._closing(session) if self._seconds else "undated",
             has_lines=bool(self._files or self._needs_upgrade),
-            activity=credit.activity(deeds, {call for file in files for call in file.failed_calls}, seconds),
+            activity=credit.activity(deeds, failed_calls, seconds),
             hosts=[HostSeen(*host, at) for host, at in sorted(self._hosts.items())],
             renames=self._rename.number,
             fork_point=main.first_prompt_after(shared[-1].at) if shared else None,
@@ -234,6 +242,13 @@ class SessionFold:
             has_turn=self._was_prompted or bool(answers),
             parent_id=labels.pop("parent_agent_id", ""),
             labels=sorted(set(labels.values())),
+            checkout=checkout,
+            changed={
+                name: sorted({checkout.name_of(tidy(path, first.cwd)) for path in paths})
+                for name, file in self._files.items()
+                if (paths := file.workings.changed(failed_calls))
+            },
+            made=each_once([made for file in files for made in file.workings.made()]),
         )
         is_current = all(self._redactions.issubset(amended) for amended in self._obeyed)
         return summary if is_current else summary.without_text()

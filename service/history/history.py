@@ -129,10 +129,7 @@ class History:
         topic: Topic | None = None,
         facets: bool = False,
     ) -> SearchResult:
-        behind = False
-        for access in readable_teams(caller, team):
-            upkeep = await self._upkeep_of(access.team)
-            behind |= any(await asyncio.gather(upkeep.search.backlog(), upkeep.catalog.backlog()))
+        behind = await self.is_behind(caller, team)
         return await search(
             await self.shelves(caller, team),
             query,
@@ -143,6 +140,14 @@ class History:
             topic=topic,
             facets=facets,
         )
+
+    async def is_behind(self, caller: Caller, team: str | None) -> bool:
+        """Whether a search could miss something that is stored."""
+        behind = False
+        for access in readable_teams(caller, team):
+            upkeep = await self._upkeep_of(access.team)
+            behind |= any(await asyncio.gather(upkeep.search.backlog(), upkeep.catalog.backlog()))
+        return behind
 
     async def grep(
         self,

@@ -14,6 +14,7 @@ from rollbook.service.record.documents import Chunk, Events, decode_document
 from rollbook.service.record.entries import Entry, Kind, promoted
 from rollbook.service.record.files import MAIN
 from rollbook.service.record.ids import ChunkId
+from rollbook.service.record.recall.tools import is_recalling
 from rollbook.service.record.renames import renames_in
 from rollbook.service.record.views import Topic
 from rollbook.service.store.couchdb import Change, KeyRange
@@ -27,7 +28,7 @@ MARKS = ("\ue000", "\ue001")
 SECOND_FORM = "?"  # Ends the kind of such a passage.
 
 # Raise it when passages gain something, and each node writes them all anew.
-_EDITION = "2"
+_EDITION = "3"
 
 _TOPICS: dict[str, Topic] = {
     Kind.PROMPT: "prompts",
@@ -162,7 +163,7 @@ def _entries(chunk: Chunk, place: ChunkId, redactions: int) -> Iterator[Passage]
     for stored in chunk.entries:
         entry = promoted(stored, stand_ins)
         line, position = entry.line, position + 1 if entry.line == line else 0
-        if not _is_indexed(entry):
+        if not (text := _indexed_text(entry)):
             continue
         # Agents repeat a title on many lines, so its place is left out and it is indexed once.
         is_title = entry.kind == Kind.TITLE
@@ -177,18 +178,22 @@ def _entries(chunk: Chunk, place: ChunkId, redactions: int) -> Iterator[Passage]
             topic=_topic(entry),
             redactions=redactions,
             time=entry.at.timestamp() if entry.at and not is_title else 0,
-            text=_unmarked(entry.text),
+            text=_unmarked(text),
         )
 
 
-def _is_indexed(entry: Entry) -> bool:
-    if entry.kind == Kind.TITLE:
-        # A summary line describes another session.
-        return entry.label != "summary" and bool(entry.text)
-    return bool(entry.text) and entry.kind in _TOPICS and (entry.kind != Kind.TOOL_RESULT or entry.failed)
+def _indexed_text(entry: Entry) -> str:
+    if entry.kind == Kind.TOOL_RESULT and not entry.failed:
+        detail = entry.detail or {}
+        return "\n".join([*map(" ".join, detail.get("commits", ())), *detail.get("pull_requests", ())])
+    # A summary line describes another session.
+    is_summary = entry.kind == Kind.TITLE and entry.label == "summary"
+    return entry.text if entry.kind in _TOPICS and not (is_summary or is_recalling(entry)) else ""
 
 
 def _topic(entry: Entry) -> Topic:
+    if entry.kind == Kind.TOOL_RESULT and not entry.failed:
+        return "commands"
     return _TOPICS_OF_CALLS.get(entry.label, "tools") if entry.kind == Kind.TOOL_CALL else _TOPICS[entry.kind]
 
 

@@ -6,7 +6,9 @@ from typing import Literal, NamedTuple, Self
 import msgspec
 
 from rollbook.auth.origin import Document
+from rollbook.service.history.checkouts import Checkout
 from rollbook.service.history.sightings import Sighting
+from rollbook.service.history.workings import Made
 from rollbook.service.record.chat.spans import Span
 from rollbook.service.record.documents import SessionRef
 from rollbook.service.record.entries import Usage
@@ -79,6 +81,10 @@ class Summary(Document, frozen=True, kw_only=True, tag="summary"):
     # What an orchestrator's log says: the session that launched it, and what else it is called.
     parent_id: str = ""
     labels: list[str] = msgspec.field(default_factory=list)
+    checkout: Checkout = msgspec.field(default_factory=Checkout)
+    # For each file of the session, those of the repository that it edited.
+    changed: dict[str, list[str]] = msgspec.field(default_factory=dict)
+    made: list[Made] = msgspec.field(default_factory=list)
 
     @property
     def ref(self) -> SessionRef:
@@ -102,9 +108,14 @@ class Summary(Document, frozen=True, kw_only=True, tag="summary"):
         session = msgspec.structs.replace(self.session, title=_BEING_REDACTED, tools={}, **blank)
         files = [msgspec.structs.replace(file, description="", handle="") for file in self.files]
         activity = [msgspec.structs.replace(each, tools=_unnamed(each.tools)) for each in self.activity]
-        return msgspec.structs.replace(
-            self, session=session, files=files, activity=activity, chat=[], labels=[]
-        )
+        emptied: dict[str, object] = {
+            "chat": [],
+            "labels": [],
+            "checkout": Checkout(),
+            "changed": {},
+            "made": [],
+        }
+        return msgspec.structs.replace(self, session=session, files=files, activity=activity, **emptied)
 
     @property
     def chief_file(self) -> str:

@@ -92,10 +92,12 @@ class Transcript:
             limit, line = limit - (reached - line), 0
         return EntryPage(file=file, entries=entries)
 
-    async def walk(self, file: str = MAIN, cursor: str | None = None) -> AsyncGenerator[PlacedEntry]:
+    async def walk(
+        self, file: str = MAIN, cursor: str | None = None, *, stride: int = _LINES_A_STRIDE
+    ) -> AsyncGenerator[PlacedEntry]:
         """The stored entries from a cursor to the file's end, less those backstage."""
         while True:
-            page = await self.page(file=file, cursor=cursor, limit=_LINES_A_STRIDE)
+            page = await self.page(file=file, cursor=cursor, limit=stride)
             for entry in page.entries:
                 yield entry
             if not (cursor := page.next_cursor):

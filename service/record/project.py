@@ -23,6 +23,12 @@ def project_name(remote: str, directory: str) -> str:
     return normalise_remote(remote) or checkout.rpartition("/")[2] or directory
 
 
+def is_same_project(wanted: str, project: str) -> bool:
+    """Either may be a bare name: a person's shorthand, or that of a checkout whose remote is unknown."""
+    wanted, project = (normalise_remote(wanted) or wanted.strip()).casefold(), project.casefold()
+    return f"/{project}".endswith(f"/{wanted}") or project == wanted.rpartition("/")[2]
+
+
 def setting_of(project: str) -> Setting:
     """One that gives this name. It may be given as a remote's URL."""
     remote = normalise_remote(project) or normalise_remote(f"https://{project}")

@@ -1,9 +1,9 @@
 """One team's search index. It is derived, so whoever finds it missing makes it again."""
 
 import asyncio
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from typing import Any
+from typing import Any, NamedTuple, Self
 
 import httpx2
 import msgspec
@@ -19,6 +19,7 @@ STORE = "Meilisearch"
 MAX_HITS = 1000
 
 _ENTRIES_A_READ = 10_000
+_PASSAGES_A_QUERY = 4
 _SESSIONS_COUNTED = 100_000
 _SETTINGS = MeilisearchSettings(
     searchable_attributes=["text"],
@@ -66,6 +67,38 @@ class Answer(msgspec.Struct):
     def sessions(self) -> Collection[str]:
         """If they were asked for: all that have a match, however far down."""
         return self.facets.get("session", {}).keys()
+
+
+class _Answers(msgspec.Struct):
+    results: list[Answer]
+
+
+class _Passages(msgspec.Struct):
+    hits: list[Passage]
+
+
+class _PassageLists(msgspec.Struct):
+    results: list[_Passages]
+
+
+class Sessions(NamedTuple):
+    """Those that a search keeps to."""
+
+    keys: Collection[str]
+    exclude: bool = False
+
+    @classmethod
+    def of(cls, wanted: Mapping[str, object], every: Mapping[str, object]) -> Self:
+        """In the shorter of the two forms."""
+        if len(wanted) * 2 <= len(every):
+            return cls(list(wanted))
+        return cls(every.keys() - wanted.keys(), exclude=True)
+
+    def conditions(self, topic: str | None = None) -> list[str]:
+        conditions = [_among("topic", [topic])] if topic else []
+        if self.keys or not self.exclude:
+            conditions.append("NOT " * self.exclude + _among("session", self.keys))
+        return conditions
 
 
 class Entry(msgspec.Struct):
@@ -168,9 +201,7 @@ class Index:
             "highlightPreTag": marks[0],
             "highlightPostTag": marks[1],
         }
-        conditions = [_among("topic", [topic])] if topic else []
-        if sessions or not exclude:
-            conditions.append(("NOT " if exclude else "") + _among("session", sessions))
+        conditions = Sessions(sessions, exclude).conditions(topic)
         body |= {"filter": conditions} | ({"facets": ["session"]} if with_sessions else {})
         with observed(STORE, "search"), _translated():
             # The SDK's own search() sends fields that Meilisearch 1.5 rejects.
@@ -178,6 +209,43 @@ class Index:
             if answer.status_code == 404:
                 return Answer([])
             return msgspec.json.decode(answer.raise_for_status().content, type=Answer)
+
+    async def count(
+        self, queries: Sequence[str], sessions: Sessions, topic: str | None = None
+    ) -> list[dict[str, int]]:
+        """For each query, how many passages of each session match it."""
+        common = {
+            "filter": sessions.conditions(topic),
+            "facets": ["session"],
+            "limit": 0,
+            "matchingStrategy": "all",
+        }
+        answer = await self._search_all([common | {"q": query} for query in queries])
+        if answer is None:
+            return [{} for _ in queries]
+        return [each.facets.get("session", {}) for each in msgspec.json.decode(answer, type=_Answers).results]
+
+    async def passages(self, asked: Sequence[tuple[str, str]], topic: str | None = None) -> list[Passage]:
+        """For each session and query, the best few. Words are dropped from its end until there are some."""
+        answer = await self._search_all(
+            [
+                {"q": query, "filter": Sessions([session]).conditions(topic), "limit": _PASSAGES_A_QUERY}
+                for session, query in asked
+            ]
+        )
+        lists = msgspec.json.decode(answer, type=_PassageLists).results if answer else []
+        return [passage for each in lists for passage in each.hits]
+
+    async def _search_all(self, queries: Sequence[Mapping[str, object]]) -> bytes | None:
+        """None if there is nothing to ask, or no index."""
+        if not queries:
+            return None
+        body = {"queries": [{"indexUid": self._index.uid, **query} for query in queries]}
+        with observed(STORE, "search"), _translated():
+            answer = await self._client.http_client.post("/multi-search", json=body)
+            if answer.is_client_error and answer.json().get("code") == "index_not_found":
+                return None
+            return answer.raise_for_status().content
 
     async def _finish(self, task: TaskInfo) -> None:
         delay = 0.02

@@ -4,6 +4,7 @@ from hashlib import sha256
 from pathlib import Path
 from urllib.parse import quote, urlencode, urlsplit
 
+from rollbook.service.record.addresses import anchor_of
 from rollbook.service.record.entries import BACKSTAGE
 from rollbook.service.record.files import MAIN, is_transcript
 from rollbook.service.record.views import Hit
@@ -12,10 +13,6 @@ STATIC_FILES = {path.name: path for path in sorted(Path(__file__).with_name("sta
 # In the address of each static file, so that a browser never keeps one across an upgrade.
 _EDITION = sha256(b"".join(path.read_bytes() for path in STATIC_FILES.values())).hexdigest()[:12]
 _LONGEST_MARK = 100
-
-
-def anchor_of(cursor: str) -> str:
-    return "line-" + cursor.replace(":", "-")
 
 
 class Links:

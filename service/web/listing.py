@@ -8,6 +8,8 @@ from litestar.params import FromQuery
 
 from rollbook.auth.errors import Invalid
 from rollbook.auth.origin import now
+from rollbook.service.api.manifest import manifest_if_asked
+from rollbook.service.api.middleware import PUBLIC_AS_JSON
 from rollbook.service.api.parameters import ThisCaller, ThisNode
 from rollbook.service.history.filters import Filters
 from rollbook.service.record.dates import DateError, parse_day
@@ -23,8 +25,7 @@ _DENSITIES = ("cards", "compact", "spaced")
 _SESSIONS_A_DAY, _SESSIONS_A_MONTH = 200, 20_000
 
 
-@get(["/", "/sessions"])
-async def sessions_page(
+async def _sessions_page(
     node: ThisNode,
     caller: ThisCaller,
     request: Asked,
@@ -71,6 +72,10 @@ async def sessions_page(
         calendars=calendars,
         today=now().astimezone(choices.clock).date(),
     )
+
+
+sessions_page = get("/sessions")(_sessions_page)
+home_page = get("/", opt=PUBLIC_AS_JSON, before_request=manifest_if_asked)(_sessions_page)
 
 
 def _day(typed: str, choices: Choices) -> date:

@@ -27,7 +27,7 @@ from rollbook.service.web import (
     signing_in,
 )
 from rollbook.service.web.links import STATIC_FILES
-from rollbook.service.web.listing import sessions_page
+from rollbook.service.web.listing import home_page, sessions_page
 from rollbook.service.web.rendering import Pages
 
 _STATIC_LIFETIME_SECONDS = 86400
@@ -37,6 +37,7 @@ def web_router() -> Router:
     return Router(
         "/",
         route_handlers=[
+            home_page,
             sessions_page,
             *channels.ROUTES,
             *finding.ROUTES,

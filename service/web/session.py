@@ -14,10 +14,10 @@ from rollbook.service.api.node import Node
 from rollbook.service.api.parameters import ThisCaller, ThisNode
 from rollbook.service.history.filters import words_of
 from rollbook.service.history.transcripts import Transcript
+from rollbook.service.record.addresses import anchor_of
 from rollbook.service.record.files import MAIN, chief_of, is_transcript
 from rollbook.service.record.views import EntryPage, File, PlacedEntry, SessionDetail, Speaker
 from rollbook.service.web.lines import beginning
-from rollbook.service.web.links import anchor_of
 from rollbook.service.web.rendering import Pages
 from rollbook.service.web.window import Place, Windows
 

@@ -69,6 +69,10 @@ def following(project, **scope):
     return lambda c: of_team(seconds=0)(c) | {"json": position}
 
 
+def searching(cast):
+    return {"arguments": {"query": SAID, "team": cast.team}}
+
+
 def device_form(**fields):
     return lambda c: {"data": {"client_id": CLIENT_ID, **fields}}
 
@@ -169,6 +173,22 @@ TABLE = {
     "GET /api/v1/replication/health": Row(INSIDERS, of_team()),
     "GET /api/v1/sessions": Row(INSIDERS, of_team()),
     "GET /api/v1/search": Row(INSIDERS, of_team(q=SAID, facets=True)),
+    "GET /api/v1/recall": Row(INSIDERS, of_team(q=SAID)),
+    "GET /api/v1/blame": Row(INSIDERS, of_team(path=".")),
+    "GET /api/v1/sessions/{ref}/brief": of_session(),
+    "POST /api/v1/tools/{name}": Row(INSIDERS, lambda c: {"name": "search", "json": searching(c)}),
+    # A tool's refusal is an answer of MCP's.
+    "POST /mcp": Row(
+        SIGNED_IN,
+        lambda c: {
+            "json": {
+                "jsonrpc": "2.0",
+                "id": 1,
+                "method": "tools/call",
+                "params": {"name": "search"} | searching(c),
+            }
+        },
+    ),
     "GET /api/v1/stats": Row(INSIDERS, of_team(by="project")),
     "GET /api/v1/secrets": Row(INSIDERS, of_team()),
     "POST /api/v1/secrets/find": Row(INSIDERS, lambda c: of_team()(c) | {"json": {"secret": c.secret}}),
@@ -396,7 +416,9 @@ def test_the_same_calls_show_the_owner_every_session_and_a_member_the_shared_one
         *(f"GET /api/v1/{name}" for name in ("sessions", "search", "grep", "turns", "stats", "secrets")),
     ]
 
-    for route in [*lists, "POST /api/v1/secrets/find", "POST /api/v1/redactions/preview"]:
+    recalls = ["GET /api/v1/recall", "POST /api/v1/tools/{name}", "POST /mcp"]
+
+    for route in [*lists, *recalls, "POST /api/v1/secrets/find", "POST /api/v1/redactions/preview"]:
         request = TABLE[route].request(cast)
         assert all(mark in call(cast, cast.as_owner, route, request).text for mark in MARKS.values()), route
         assert MARKS["team"] in call(cast, cast.clients["member"], route, request).text, route

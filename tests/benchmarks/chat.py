@@ -83,8 +83,6 @@ def test_the_default_view_prints_within_half_a_second(node, host, shape):
     whole = milliseconds(lambda: host.run(*there, "--all", "-n", "0"))
 
     figures = "; ".join(f"{statistics.median(each):.0f}, {max(each)}" for each in (piped, styled))
-    print(
-        f"\n{shape}: first {first}; in a pipe and on a terminal, median and slowest: {figures}; all {whole} ms"
-    )
+    print(f"\n{shape}: first {first}; piped and on a terminal, median and slowest: {figures}; all {whole} ms")
     assert f" of {ENTRIES} entries" in host.run(*there, "--all").stderr.decode()
     assert max(statistics.median(piped), statistics.median(styled)) <= TARGET_MS

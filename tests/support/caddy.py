@@ -47,7 +47,8 @@ class Caddy:
         if self._process:
             self._process.kill()
 
-    def serve(self, *upstreams):
+    def serve(self, *upstreams, through=None):
+        """`through` is a web proxy that knows the way to the host's name."""
         config = self._directory / "Caddyfile"
         values = {"storage": self._directory / "storage", "port": self._port, "prefix": self._prefix}
         config.write_text(_CADDYFILE.format(**values, host=self._host, upstreams=" ".join(upstreams)))
@@ -57,16 +58,16 @@ class Caddy:
             cwd=self._directory,
             log_path=self._directory / "caddy.log",
         )
-        eventually(self._answers)
+        eventually(lambda: self._answers(through))
         return self
 
     def client(self, **options):
         trust = ssl.create_default_context(cafile=self.ca_file)
         return httpx.Client(base_url=self.url, verify=trust, trust_env=False, timeout=60, **options)
 
-    def _answers(self):
+    def _answers(self, proxy):
         try:
-            with self.client() as client:
+            with self.client(proxy=proxy) as client:
                 return bool(client.get("/healthz"))
         except (OSError, httpx.TransportError):
             return False

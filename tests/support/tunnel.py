@@ -31,6 +31,10 @@ class _Handler(BaseHTTPRequestHandler):
         if self.headers["Proxy-Authorization"] != f"Basic {b64encode(self.server.login.encode()).decode()}":
             self.send_error(407)
             return
+        host = self.path.rpartition(":")[0]
+        if host not in ("localhost", "127.0.0.1") and not host.endswith(".test"):
+            self.send_error(403)
+            return
         self.server.targets.append(self.path)
         with socket.create_connection(("127.0.0.1", int(self.path.rpartition(":")[2]))) as far:
             self.send_response(200)

@@ -7,12 +7,13 @@ goes wherever that session goes, or stays, and is hidden or erased with it.
 import os
 import re
 import time
+from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
 from stat import S_ISREG
 from typing import NamedTuple
 
-from rollbook.service.client.agents import contents
+from rollbook.service.client.agents import codex_restored, contents
 from rollbook.service.client.agents.contract import Found
 from rollbook.service.client.agents.reading import SETTLED_NS, entries, is_session_id, unlistable
 from rollbook.service.record.codex.threads import parent
@@ -33,6 +34,7 @@ class _Thread(NamedTuple):
 
 class CodexFinder:
     def __init__(self, directory: Path) -> None:
+        self._home = directory
         self._roots = [str(directory / name) for name in _FOLDERS]
         self._index = str(directory / _INDEX)
         self._listings: dict[str, tuple[int | None, list[str], list[str]]] = {}
@@ -41,8 +43,12 @@ class CodexFinder:
         self._titles: dict[str, contents.Excerpt] = {}
 
     def refresh(self) -> None:
-        paths = self._rollouts()
-        threads = {path: thread for path in paths if (thread := self._threads.get(path) or _identify(path))}
+        restored = codex_restored.noted(self._home)
+        threads = {
+            path: thread
+            for path, thread in self._identified()
+            if not (thread.id in restored and codex_restored.is_untouched(self._home, thread.id, path))
+        }
         if threads != self._threads:
             self._threads, self._members = threads, _by_session(threads)
         try:
@@ -65,6 +71,15 @@ class CodexFinder:
 
     def closed_folders(self) -> list[OSError]:
         return [error for root in self._roots for error in unlistable(root)]
+
+    def rollout_of(self, id: str) -> str | None:
+        """A restored one too."""
+        return next((path for path, thread in self._identified() if thread.id == id), None)
+
+    def _identified(self) -> Iterator[tuple[str, _Thread]]:
+        for path in self._rollouts():
+            if thread := self._threads.get(path) or _identify(path):
+                yield path, thread
 
     def _rollouts(self) -> list[str]:
         """A folder is listed again only once it has changed."""

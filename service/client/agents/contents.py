@@ -53,6 +53,11 @@ def open_content(path: str | bytes) -> Iterator[Content]:
     yield Content(io.BufferedReader(_View(unpacked)), os.fstat(unpacked.fileno()).st_size, stat)
 
 
+def content_size(path: str) -> int:
+    stat = os.lstat(path)
+    return _unpacked_size(path, stamp(stat)) if path.endswith(COMPRESSED) else stat.st_size
+
+
 def first_line(path: str, limit: int) -> bytes:
     """Unpacks no more than that."""
     with open_file(path) as file:
@@ -110,6 +115,12 @@ def _unpacked(path: str, _stamp: str) -> IO[bytes]:
             unpacked.write(piece)
     unpacked.flush()
     return unpacked
+
+
+@lru_cache(maxsize=1024)
+def _unpacked_size(path: str, _stamp: str) -> int:
+    with open_file(path) as file:
+        return sum(map(len, _pieces(file)))
 
 
 def _pieces(file: BinaryIO) -> Iterator[bytes]:

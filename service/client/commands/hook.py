@@ -5,7 +5,7 @@ import msgspec
 
 from rollbook.service.client import credentials, terminal
 from rollbook.service.client.agents.table import AGENTS
-from rollbook.service.client.hook import scripts
+from rollbook.service.client.hook import scripts, tool_offer
 from rollbook.service.client.hook.registration import AgentSettings
 from rollbook.service.client.http import NOT_SIGNED_IN
 from rollbook.service.client.sharing import dialogue
@@ -22,7 +22,12 @@ def hook() -> None:
 
 
 @hook.command()
-def install() -> None:
+@click.option(
+    "--mcp/--no-mcp",
+    default=None,
+    help="Also give the agents the recall tools, or take them away. Default: ask, on a terminal.",
+)
+def install(mcp: bool | None) -> None:
     """Register the hook with each agent that is found.
 
     Other settings and hooks are kept. It is safe to repeat, and should be after Rollbook's Python has moved.
@@ -45,13 +50,14 @@ def install() -> None:
         terminal.note(NOT_SIGNED_IN)
     with disk_errors_explained(layout):
         dialogue.introduce(layout, state)
+    tool_offer.settle([settings.agent for settings in every], mcp)
     terminal.note("New sessions are recorded from now on. Agents delete old ones after a while.")
     terminal.note("To send those too, run: rollbook backfill")
 
 
 @hook.command()
 def uninstall() -> None:
-    """Take the hook out again.
+    """Take the hook and the recall tools out again.
 
     Lines that it has already seen are still sent.
     """
@@ -60,6 +66,7 @@ def uninstall() -> None:
         settings.remove()
         done = "Removed the hook" if settings.save() else "There was no hook"
         terminal.write(terminal.one_line(f"{done} for {settings.agent.title} in {settings.path}"))
+    tool_offer.settle([agent for agent in AGENTS.values() if agent.is_found()], False)
     if not layout.database.exists():
         return
     with disk_errors_explained(layout):

@@ -174,7 +174,7 @@ def pages(api: Api, path: str, cursor: str | None = None, **query: Any) -> Itera
             return
 
 
-def fetch_list(api: Api, path: str, field: str, wanted: int, page_size: int, **query: Any) -> Json:
+def fetch_list(api: Api, path: str, field: str, wanted: int, page_size: int, /, **query: Any) -> Json:
     """The first `wanted` items, or with 0 all of them, in the shape of one page."""
     items: list[Json] = []
     cursor = None

@@ -2,14 +2,10 @@
 
 import copy
 import json
-import stat
-from pathlib import Path
 from typing import Any
 
-import click
-
-from rollbook.service.client import paths
 from rollbook.service.client.agents.contract import Agent
+from rollbook.service.client.hook.settings_files import json_text, read_settings, write_settings
 from rollbook.service.client.spool.layout import HOOK_SCRIPT
 
 
@@ -17,7 +13,7 @@ class AgentSettings:
     def __init__(self, agent: Agent) -> None:
         self.agent = agent
         self.path = agent.directory() / agent.settings_file
-        self._original = _read(self.path)
+        self._original = read_settings(self.path, _parse)
         self._values = copy.deepcopy(self._original)
 
     @property
@@ -70,16 +66,7 @@ class AgentSettings:
         """Whether anything had changed."""
         if self._values == self._original:
             return False
-        text = json.dumps(self._values, indent=2, ensure_ascii=False) + "\n"
-        target = self.path.resolve()  # A dotfile manager's symlink stays one.
-        try:
-            paths.private_directory(target.parent)
-            mode = stat.S_IMODE(target.stat().st_mode) if target.exists() else 0o600
-            paths.write_atomically(target, text.encode(errors="backslashreplace"), mode)
-        except OSError as error:
-            raise click.ClickException(
-                f"Cannot write {target}: {error.strerror}. It is unchanged. Put that right, then try again."
-            ) from None
+        write_settings(self.path, json_text(self._values))
         return True
 
 
@@ -87,17 +74,9 @@ def _is_ours(handler: dict[str, Any]) -> bool:
     return f"/{HOOK_SCRIPT}" in str(handler.get("command"))
 
 
-def _read(path: Path) -> dict[str, Any]:
-    try:
-        values: dict[str, Any] = json.loads(path.read_text(encoding="utf-8-sig").rstrip() or "{}")
-        _check_shape(values)
-    except FileNotFoundError:
-        return {}
-    except (OSError, ValueError, RecursionError) as error:
-        cause = "it is not UTF-8 text" if isinstance(error, UnicodeError) else error
-        raise click.ClickException(
-            f"Cannot use {path}: {cause}. It is unchanged. Correct it, then try again."
-        ) from None
+def _parse(text: str) -> dict[str, Any]:
+    values: dict[str, Any] = json.loads(text.rstrip() or "{}")
+    _check_shape(values)
     return values
 
 

@@ -4,6 +4,7 @@ import re
 from itertools import islice
 from typing import Any
 
+from rollbook.service.record import products
 from rollbook.service.record.claude.shapes import Outcome
 from rollbook.service.record.entries import Entry, Kind, NewEntry
 from rollbook.service.record.previews import MAX_ITEMS
@@ -102,7 +103,7 @@ def _edits(arguments: dict[str, Any]) -> list[dict[str, str]]:
 
 def read_result(block: dict[str, Any], text: str, outcome: Outcome, new: NewEntry) -> Entry:
     label = ""
-    detail: dict[str, Any] = {}
+    detail = products.announced(text)
     if isinstance(outcome.answers, dict):
         label = "answer"
         detail["answers"] = [

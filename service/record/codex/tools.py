@@ -5,6 +5,7 @@ import shlex
 from itertools import islice
 from typing import Any
 
+from rollbook.service.record import products
 from rollbook.service.record.codex import patches
 from rollbook.service.record.entries import Entry, Kind, NewEntry
 from rollbook.service.record.previews import MAX_ITEMS
@@ -110,7 +111,7 @@ def read_result(item: dict[str, Any], text: str, new: NewEntry) -> Entry:
         text=text,
         failed=bool(code) or text.startswith(_FAILURES),
         child=as_word(fields.get("agent_id")),
-        detail=detail,
+        detail=detail or products.announced(text) or None,
     )
 
 

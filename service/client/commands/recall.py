@@ -1,0 +1,41 @@
+"""`rollbook recall`."""
+
+import click
+import msgspec
+
+from rollbook.service.client import terminal
+from rollbook.service.client.commands import reading
+from rollbook.service.client.hits import print_hits
+from rollbook.service.client.http import Api
+from rollbook.service.record import phrases
+from rollbook.service.record.recall.views import Recollection
+
+_PAGE_SIZE = 50
+
+
+@click.command()
+@click.argument("question", nargs=-1, required=True)
+@reading.limit_option(5, "sessions")
+@reading.filter_options
+@reading.json_option
+def recall(question: tuple[str, ...], limit: int, as_json: bool, **filters: str | None) -> None:
+    """Find the sessions that best fit a question.
+
+    Ask in a sentence: rollbook recall how did we fix the flaky upload test
+    """
+    words = " ".join(question).strip()
+    if not words:
+        raise click.UsageError("Ask a question.")
+    answer = reading.fetch_list(Api.signed_in(), "recall", "sessions", limit, _PAGE_SIZE, q=words, **filters)
+    found = msgspec.convert(answer, Recollection)
+    if as_json:
+        terminal.write_json(answer)
+    elif found.sessions:
+        hits = [each.hits[0] for each in found.sessions]
+        print_hits(hits, reading.short_ids([hit.session for hit in hits]))
+        if found.missing_words:
+            terminal.note(terminal.one_line(f"No session holds: {', '.join(found.missing_words)}"))
+    elif not found.behind:
+        terminal.note("No session matches. Recall goes by words, so try others.")
+    if found.behind:
+        terminal.note(f"{phrases.INDEX_BEHIND} Try again in a moment.")

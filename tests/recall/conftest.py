@@ -1,0 +1,8 @@
+import pytest
+
+from support.recalling import Agentlike
+
+
+@pytest.fixture
+def tools(client):
+    return Agentlike(client)
