@@ -60,7 +60,10 @@ def test_an_agent_recalls_on_stdio_once_the_hook_has_registered_the_tools(node, 
             ("recent_sessions", {}),
         ]
 
-        replies, id = recall(agent, calls)
+        # Codex would make its first request without a server that takes a second to start.
+        waiting = ["-c", "mcp_servers.rollbook.required=true"] if kind is Codex else []
+
+        replies, id = recall(agent, calls, *waiting)
 
         assert [ids_in(reply) for reply in replies] == [[fix.session_id]] * len(calls), replies
         assert CAUSE in replies[0]
@@ -76,7 +79,7 @@ def proxied(stores, tmp_path_factory):
     directory = tmp_path_factory.mktemp("proxied")
     with ExitStack() as stack:
         caddy = stack.enter_context(Caddy(directory / "caddy", "/team", host="rollbook.example.test"))
-        node = stack.enter_context(Node(stores, directory / "node", base_url=caddy.url))
+        node = stack.enter_context(Node(stores, directory / "node", public_url=caddy.url))
         tunnel = stack.enter_context(Tunnel())
         yield node, caddy.serve(node.url, through=tunnel.url), tunnel
 

@@ -76,7 +76,7 @@ def test_a_teammate_goes_on_with_a_session_and_a_third_with_that_fork(node, new_
     totals = recorded.get("stats").json()
     assert (totals["sessions"], totals["usage"]["output"]) == (3, 3 * USAGE["output"])
     assert [
-        each["session"]["id"] for each in recorded.get("recall", q="round each line").json()["sessions"]
+        each["session"]["id"] for each in recorded.get("recall", q="VAT").json()["sessions"]
     ] == [original]
 
 

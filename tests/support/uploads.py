@@ -60,7 +60,7 @@ def record(client, *transcripts, **session_fields):
     settle(client)
 
 
-def read(client, path, **query):
+def read(client, path, /, **query):
     response = client.get(f"/api/v1/{path}", params=query)
     assert response.status_code == 200, response.text
     return response.content if path.endswith("/raw") else response.json()

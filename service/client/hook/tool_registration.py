@@ -1,6 +1,7 @@
 """Tells an agent of `rollbook mcp`, or takes that back. No token is written: the command has the sign-in."""
 
 import json
+import re
 import sys
 from abc import ABC, abstractmethod
 from pathlib import Path
@@ -15,6 +16,7 @@ from rollbook.service.record.recall.tools import SERVER_NAME
 
 # With -P, no module of the project that the agent works in can take the place of one of ours.
 _ARGUMENTS = ["-P", "-m", "rollbook.service.cli", "mcp"]
+_DOTTED = re.compile(r"""^\s*["']?mcp_servers["']?\s*\.""", re.MULTILINE)
 
 
 class ToolSettings(ABC):
@@ -43,7 +45,7 @@ class ToolSettings(ABC):
         if json.dumps(entry, default=str) == before:
             return False
         if not self._entry:
-            self._values.setdefault(self._table, {})[SERVER_NAME] = entry
+            self._values.setdefault(self._table, {})[SERVER_NAME] = self._shaped(entry)
         write_settings(self.path, self._text())
         return True
 
@@ -68,6 +70,9 @@ class ToolSettings(ABC):
                 raise ValueError(f'"{self._table}" must hold a set of servers, each a set of settings')
             found = found.get(name, {})
         return values
+
+    def _shaped(self, entry: dict[str, Any]) -> Any:
+        return entry
 
     @abstractmethod
     def _parse(self, text: str) -> Any: ...
@@ -109,6 +114,14 @@ class _CodexSettings(ToolSettings):
 
     def _text(self) -> str:
         return tomlkit.dumps(self._values)
+
+    def _shaped(self, entry: dict[str, Any]) -> Any:
+        # Among dotted keys, a table with a heading would swallow the settings that follow it.
+        if not _DOTTED.search(self._text()):
+            return entry
+        inline = tomlkit.inline_table()
+        inline.update(entry)
+        return inline
 
     def _defaults(self) -> dict[str, Any]:
         # Codex passes on only the variables that are named.
