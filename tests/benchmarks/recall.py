@@ -2,7 +2,7 @@
 
 Run: python -m pytest tests/benchmarks/recall.py -s
 
-The questions are model-labelled. Half share words with their session, and half avoid its prompts' and replies'.
+The questions are model-labelled. Half share words with their session, and half avoid those said in it.
 """
 
 import json
@@ -69,7 +69,9 @@ def test_recall_finds_nine_in_ten_where_words_are_shared(node, host):
     print(f"\n{len(QUESTIONS)} questions, {len(ids)} sessions")
     for half in ("shared", "other"):
         for name, ranker in rankers.items():
-            print(f"{half} words, {name}: first {share(ranker, half, 1):.0%}, in five {share(ranker, half, 5):.0%}")
+            print(
+                f"{half} words, {name}: first {share(ranker, half, 1):.0%}, in five {share(ranker, half, 5):.0%}"
+            )
     changed = sorted({name for key in ids for name in read(client, f"sessions/{key}/brief")["changed"]})
     calls = {
         "search": [{"query": each["question"]} for each in QUESTIONS],

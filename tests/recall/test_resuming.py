@@ -75,9 +75,9 @@ def test_a_teammate_goes_on_with_a_session_and_a_third_with_that_fork(node, new_
     }
     totals = recorded.get("stats").json()
     assert (totals["sessions"], totals["usage"]["output"]) == (3, 3 * USAGE["output"])
-    assert [
-        each["session"]["id"] for each in recorded.get("recall", q="VAT").json()["sessions"]
-    ] == [original]
+    assert [each["session"]["id"] for each in recorded.get("recall", q="VAT").json()["sessions"]] == [
+        original
+    ]
 
 
 def test_without_print_it_starts_the_agent(node, host):
