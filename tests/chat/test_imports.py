@@ -350,3 +350,17 @@ def test_an_import_leaves_out_what_is_off_and_an_empty_folder_is_refused(room, t
     room.run("share", "remove", "--directory", room.root, "--yes")
 
     assert (outcome["sessions"], outcome["skipped"]) == (0, {"sessions that are off on this machine": 1})
+
+
+def test_a_bundles_transcripts_are_taken_only_through_the_bundle(room, tmp_path):
+    bundle = shutil.copytree(shared("samples", "claude-transcripts-bundle"), tmp_path / "unpacked" / "export")
+
+    for path in (tmp_path, bundle / "blobs", next(bundle.glob("blobs/*/transcript.jsonl"))):
+        done = room.run("import", path, "--dry-run")
+        assert done.exit_code == 1 and done.stderr.endswith(f"own directory, which is {bundle}\n")
+
+    Transcript().prompt("Beside it.").write(tmp_path)
+    outcome = imported(room, tmp_path, "--dry-run")
+
+    assert outcome["sessions"] == 1
+    assert outcome["skipped"] == {f"transcripts of the bundle {bundle}, which is imported by its own path": 2}

@@ -35,6 +35,12 @@ def is_bundle(path: Path) -> bool:
     return os.path.lexists(path / _DOCUMENTS) or has_its_manifest
 
 
+def bundle_of(blob: str) -> Path | None:
+    """The bundle that a transcript lies in. There every session's file has the same name."""
+    path = Path(blob)
+    return path.parents[2] if path.match("blobs/*/transcript.jsonl") and is_bundle(path.parents[2]) else None
+
+
 def read(root: Path) -> Consignment:
     files, found = _verified(root), Consignment(FORMAT)
     sessions: dict[str, dict[object, Document]] = defaultdict(dict)

@@ -6,8 +6,9 @@ from pathlib import Path
 
 from rollbook.service.client.agents.contents import COMPRESSED
 from rollbook.service.client.agents.contract import Agent, Found
-from rollbook.service.client.agents.reading import unlistable, walk
+from rollbook.service.client.agents.reading import printable, unlistable, walk
 from rollbook.service.client.agents.table import AGENTS
+from rollbook.service.client.imports.claude_transcripts import bundle_of
 from rollbook.service.client.imports.parcels import Consignment, Parcel, of_file
 from rollbook.service.client.shipper.library import named
 from rollbook.service.record.files import is_transcript
@@ -25,7 +26,7 @@ def read(path: Path) -> Consignment:
         finder = agent.loose_finder(top)
         finder.refresh()
         for id in sorted(finder.sessions()):
-            files = named(finder.files(id))
+            files = named(file for file in finder.files(id) if not bundle_of(file.path))
             taken.update(name for file in files for name in (file.path, file.path.rpartition("#")[0]))
             if files and (top == path or any(file.path == str(path) for file in files)):
                 found.parcels.append(_parcel(agent, id, files))
@@ -49,4 +50,6 @@ def _parcel(agent: Agent, id: str, files: list[Found]) -> Parcel:
 def _reason(path: str) -> str:
     if Path(path).is_symlink():
         return "symbolic links"
+    if bundle := bundle_of(path):
+        return f"transcripts of the bundle {printable(str(bundle))}, which is imported by its own path"
     return "files that are no agent's transcript" if Path(path).stat().st_size else "empty files"

@@ -6,6 +6,7 @@ import click
 import msgspec
 
 from rollbook.service.client import terminal
+from rollbook.service.client.agents.reading import walk
 from rollbook.service.client.http import Api
 from rollbook.service.client.imports import claude_transcripts, folder, rimz
 from rollbook.service.client.imports.addressing import Addresser
@@ -45,7 +46,16 @@ def recognised(path: Path) -> Consignment | None:
     if path.is_dir() and (workspaces := rimz.workspaces(path)):
         return rimz.read(workspaces)
     is_a_candidate = path.is_dir() or (path.is_file() and path.name.endswith((".jsonl", ".jsonl.zst")))
-    return found if is_a_candidate and (found := folder.read(path)).parcels else None
+    if not is_a_candidate:
+        return None
+    if (found := folder.read(path)).parcels:
+        return found
+    files = [str(path)] if path.is_file() else sorted(each for _, each in walk(str(path)))
+    if bundle := next(filter(None, map(claude_transcripts.bundle_of, files)), None):
+        raise click.ClickException(
+            terminal.one_line(f"Give the Claude Transcripts bundle's own directory, which is {bundle}")
+        )
+    return None
 
 
 def run(
@@ -88,7 +98,9 @@ def report(outcome: Outcome, *, as_json: bool) -> None:
         lines = [f"Nothing new in {whole}." if outcome.sessions else "Nothing was imported."]
     lines += [f"Partial, as the bundle lacks its transcript or the end of it: {id}" for id in outcome.partial]
     lines += [f"Skipped {reason}: {count:,}" for reason, count in outcome.skipped.items()]
-    terminal.write_json(msgspec.to_builtins(outcome)) if as_json else terminal.write(*lines)
+    terminal.write_json(msgspec.to_builtins(outcome)) if as_json else terminal.write(
+        *map(terminal.one_line, lines)
+    )
     if outcome.refusals:
         listed = "\n".join(map(terminal.one_line, outcome.refusals[:_REFUSALS_SHOWN]))
         raise click.ClickException(
