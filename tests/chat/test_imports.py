@@ -364,3 +364,14 @@ def test_a_bundles_transcripts_are_taken_only_through_the_bundle(room, tmp_path)
 
     assert outcome["sessions"] == 1
     assert outcome["skipped"] == {f"transcripts of the bundle {bundle}, which is imported by its own path": 2}
+
+
+def test_transcripts_beside_a_rimz_workspace_are_reported_as_skipped(room, tmp_path):
+    shutil.copytree(shared("samples", "rimz"), tmp_path / "shop-ab12")
+    assert imported(room, tmp_path, "--dry-run")["skipped"] == {}
+
+    Transcript().prompt("Beside it.").write(tmp_path / ".claude")
+    outcome = imported(room, tmp_path, "--dry-run")
+
+    ((reason, count),) = outcome["skipped"].items()
+    assert (outcome["sessions"], count) == (3, 1) and "import their own folder" in reason

@@ -44,7 +44,11 @@ def recognised(path: Path) -> Consignment | None:
     if path.is_dir() and claude_transcripts.is_bundle(path):
         return claude_transcripts.read(path)
     if path.is_dir() and (workspaces := rimz.workspaces(path)):
-        return rimz.read(workspaces)
+        found = rimz.read(workspaces)
+        if path not in workspaces:
+            beside = "sessions with a transcript beside RimZ's workspaces (import their own folder)"
+            found.skipped[beside] += len(folder.read(path).parcels)
+        return found
     is_a_candidate = path.is_dir() or (path.is_file() and path.name.endswith((".jsonl", ".jsonl.zst")))
     if not is_a_candidate:
         return None
