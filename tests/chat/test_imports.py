@@ -375,3 +375,18 @@ def test_transcripts_beside_a_rimz_workspace_are_reported_as_skipped(room, tmp_p
 
     ((reason, count),) = outcome["skipped"].items()
     assert (outcome["sessions"], count) == (3, 1) and "import their own folder" in reason
+
+
+def test_a_file_of_an_import_leads_to_the_whole_or_says_what_to_give(room, tmp_path):
+    workspace, bundle = shared("samples", "rimz"), shared("samples", "claude-transcripts-bundle")
+    assert imported(room, workspace / "workspace.json", "--dry-run")["format"] == "rimz"
+    assert imported(room, bundle / "docs.ndjson", "--dry-run")["format"] == "claude-transcripts"
+
+    (renamed := tmp_path / "mine.jsonl").write_bytes(Rollout().turn("Hello.", "Hi.").data)
+    for path, advice in (
+        (renamed, "the name that its agent gave it"),
+        (tmp_path, "the names that their agents gave them"),
+        (workspace / "audit/transcript/2026-09-10.jsonl", "For a RimZ log, give its folder."),
+    ):
+        done = room.run("import", path)
+        assert done.exit_code == 1 and advice in done.stderr and "erasures" not in done.stderr

@@ -13,6 +13,7 @@ from rollbook.service.client.commands.export import naming_files
 from rollbook.service.client.commands.reading import visibility_option
 from rollbook.service.record.phrases import counted
 from rollbook.service.record.upload import Visibility
+from rollbook.service.record.values import object_in
 
 if TYPE_CHECKING:
     from rollbook.service.client.bundles.restore import Imported
@@ -76,6 +77,7 @@ def _restore(path: Path, erasures: Path | None, no_admins: bool, dry_run: bool, 
     from rollbook.service.client.bundles.bundle import MANIFEST, UNFINISHED, Bundle
     from rollbook.service.client.bundles.calls import Calls
     from rollbook.service.client.bundles.log import Log
+    from rollbook.service.client.imports.foreign import LINES
 
     with naming_files(path):
         bundle = Bundle(path.parent if path.name == MANIFEST else path)
@@ -83,6 +85,11 @@ def _restore(path: Path, erasures: Path | None, no_admins: bool, dry_run: bool, 
         if not bundle.root.is_dir():
             if path.is_file() and path.name.lower().endswith(_ARCHIVES):
                 raise click.ClickException(f"{path} is an archive. Unpack it, and give the directory.")
+            if path.name.endswith(LINES) and object_in(path.read_bytes()).get("format") != Log.format:
+                raise click.ClickException(
+                    f"{path} is no transcript, or lacks the name that its agent gave it. "
+                    "For a RimZ log, give its folder."
+                )
             if erasures and path.exists():
                 raise click.UsageError("--erasures goes with a bundle's directory.")
             erasures = path
@@ -94,7 +101,8 @@ def _restore(path: Path, erasures: Path | None, no_admins: bool, dry_run: bool, 
             raise click.ClickException(f"The export to {path} did not finish. Run that export again.")
         else:
             raise click.ClickException(
-                f"{path} is not a bundle: it has no {MANIFEST}. Nor does it hold transcripts or a RimZ log."
+                f"{path} is not a bundle: it has no {MANIFEST}. Nor does it hold transcripts, "
+                "under the names that their agents gave them, or a RimZ log."
             )
         log = None
         if erasures:

@@ -22,7 +22,7 @@ from rollbook.service.record.values import as_count, as_list, as_path, as_time, 
 
 FORMAT = "claude-transcripts"
 
-MANIFEST, _DOCUMENTS = "manifest.json", "docs.ndjson"
+MANIFEST, DOCUMENTS = "manifest.json", "docs.ndjson"
 _NEWEST_FORMAT = 1
 _BLOB = re.compile(r"blobs/([^/]+)/transcript\.jsonl")
 
@@ -32,7 +32,7 @@ Document = dict[str, Any]
 def is_bundle(path: Path) -> bool:
     manifest = path / MANIFEST
     has_its_manifest = manifest.is_file() and "checksums" in object_in(manifest.read_bytes())
-    return os.path.lexists(path / _DOCUMENTS) or has_its_manifest
+    return os.path.lexists(path / DOCUMENTS) or has_its_manifest
 
 
 def bundle_of(blob: str) -> Path | None:
@@ -44,7 +44,7 @@ def bundle_of(blob: str) -> Path | None:
 def read(root: Path) -> Consignment:
     files, found = _verified(root), Consignment(FORMAT)
     sessions: dict[str, dict[object, Document]] = defaultdict(dict)
-    with open_file(str(files[_DOCUMENTS])) as lines:
+    with open_file(str(files[DOCUMENTS])) as lines:
         for line in filter(bytes.strip, lines):
             document = object_in(line)
             if document.get("type") in ("event", "chunk", "summary"):
@@ -69,8 +69,8 @@ def _verified(root: Path) -> dict[str, Path]:
     format, checksums = as_count(manifest.get("format")), manifest.get("checksums")
     if format > _NEWEST_FORMAT:
         raise _unsound(root, f"it has format {format}, and this Rollbook reads format {_NEWEST_FORMAT}")
-    if not (format and isinstance(checksums, dict) and _DOCUMENTS in checksums):
-        raise _unsound(root, f"its {MANIFEST} is not UTF-8 JSON with a format and a checksum of {_DOCUMENTS}")
+    if not (format and isinstance(checksums, dict) and DOCUMENTS in checksums):
+        raise _unsound(root, f"its {MANIFEST} is not UTF-8 JSON with a format and a checksum of {DOCUMENTS}")
     files = {name: _confined(root, name) for name in checksums}
     for name, path in files.items():
         if not path.is_file():

@@ -18,6 +18,8 @@ from rollbook.service.record.phrases import counted
 from rollbook.service.record.upload import Visibility
 from rollbook.service.record.views import Progress
 
+LINES = (".jsonl", ".jsonl.zst")
+
 _SOURCES = {
     rimz.FORMAT: "RimZ",
     claude_transcripts.FORMAT: "Claude Transcripts",
@@ -39,7 +41,7 @@ class Outcome(msgspec.Struct, kw_only=True):
 
 def recognised(path: Path) -> Consignment | None:
     path = path.resolve()
-    if path.name == claude_transcripts.MANIFEST:
+    if path.name in (claude_transcripts.MANIFEST, claude_transcripts.DOCUMENTS, rimz.DESCRIPTION):
         path = path.parent
     if path.is_dir() and claude_transcripts.is_bundle(path):
         return claude_transcripts.read(path)
@@ -49,7 +51,7 @@ def recognised(path: Path) -> Consignment | None:
             beside = "sessions with a transcript beside RimZ's workspaces (import their own folder)"
             found.skipped[beside] += len(folder.read(path).parcels)
         return found
-    is_a_candidate = path.is_dir() or (path.is_file() and path.name.endswith((".jsonl", ".jsonl.zst")))
+    is_a_candidate = path.is_dir() or (path.is_file() and path.name.endswith(LINES))
     if not is_a_candidate:
         return None
     if (found := folder.read(path)).parcels:

@@ -23,7 +23,7 @@ from rollbook.service.record.values import as_object, as_path, as_text, as_time,
 
 FORMAT = "rimz"
 
-_DESCRIPTION = "workspace.json"
+DESCRIPTION = "workspace.json"
 _LOGS = ("audit/transcript", "transcript", ".")
 _EVENTS = ("log/archive/events.*.jsonl", "log/events.log.jsonl", "events.log.jsonl")
 _FRAME = re.compile(rb"(?:\d+ (?:(?P<crc>[0-9a-fA-F]{8}) )?)?(?P<event>\{.*)", re.DOTALL)
@@ -45,7 +45,7 @@ def workspaces(path: Path) -> list[Path]:
     candidates = [
         path,
         *sorted(path.glob("ws/*/")),
-        *sorted(each.parent for each in path.glob(f"*/{_DESCRIPTION}")),
+        *sorted(each.parent for each in path.glob(f"*/{DESCRIPTION}")),
     ]
     return [each for each in candidates if _is_workspace(each)]
 
@@ -86,7 +86,7 @@ def _is_workspace(folder: Path) -> bool:
 
 
 def _description(folder: Path) -> dict[str, Any]:
-    return object_in(file.read_bytes()) if (file := folder / _DESCRIPTION).is_file() else {}
+    return object_in(file.read_bytes()) if (file := folder / DESCRIPTION).is_file() else {}
 
 
 def _root(folder: Path) -> str:
@@ -97,9 +97,9 @@ def _root(folder: Path) -> str:
         folder = folder.parent
     if root := as_path(_description(folder).get("project_root")):
         return root
-    if (folder / _DESCRIPTION).exists():
+    if (folder / DESCRIPTION).exists():
         raise click.ClickException(
-            f"{folder / _DESCRIPTION} is not UTF-8 JSON with a project_root. Mend or remove it."
+            f"{folder / DESCRIPTION} is not UTF-8 JSON with a project_root. Mend or remove it."
         )
     return re.sub(r"-[0-9a-f]{4,24}$", "", folder.name)
 
