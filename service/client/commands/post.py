@@ -1,5 +1,6 @@
 """`rollbook post`."""
 
+import os
 import sys
 from pathlib import Path
 from secrets import token_hex
@@ -14,7 +15,7 @@ from rollbook.service.client.commands.reading import project_option, root_option
 from rollbook.service.client.http import Api
 from rollbook.service.client.sharing.deliberate import Destinations
 from rollbook.service.record.chat.handles import TargetError, message_id, parse_target
-from rollbook.service.record.chat.views import MAX_POST_CHARACTERS, Post, Posted, Stage
+from rollbook.service.record.chat.views import MAX_POST_CHARACTERS, MessageId, Post, Posted, Stage
 from rollbook.service.record.upload import Visibility
 
 
@@ -74,6 +75,17 @@ def post(
         raise click.UsageError("Give a TEXT, - for standard input, or a --stage.")
     if root and project:
         raise click.UsageError("Give --root or --project, not both.")
+    if stage is not None and not stage.strip():
+        raise click.UsageError("--stage needs the name of a stage.")
+    try:
+        msgspec.convert(list(map(printable, [id, *reply_to] if id else reply_to)), list[MessageId])
+    except msgspec.ValidationError:
+        raise click.UsageError(
+            "An id for --id or --reply-to has up to 128 ASCII letters, digits, dots, dashes or underscores, "
+            "and starts with a letter or a digit."
+        ) from None
+    if root and not os.path.isdir(os.path.expanduser(root)):  # noqa: PTH111, PTH112
+        raise click.ClickException(terminal.one_line(f"{root} is not a directory. Or give --project NAME."))
     if variable("ROLLBOOK_OFF") not in ("", "0"):
         terminal.note("ROLLBOOK_OFF is set, so nothing was posted.")
         return
