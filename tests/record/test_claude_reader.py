@@ -215,6 +215,11 @@ def test_compaction_is_marked_once_and_its_summary_is_not_a_prompt():
     ]
 
 
+def test_a_line_that_repeats_the_summary_of_a_compaction_is_not_a_prompt():
+    repeat = Transcript().prompt("So far.", repeatsCompactSummary=True)
+    assert said(repeat) == [("injected", "command-output", "So far.")]
+
+
 def test_names_and_links():
     transcript = Transcript().title("Mine").title("The model's", custom=False)
     transcript.record("agent-name", agentName="tester").record("summary", summary="Older", leafUuid="u1")

@@ -66,6 +66,8 @@ def _speaker(line: Line, file: str) -> Speaker:
     origin = as_word(as_object(line.origin).get("kind"))
     if line.is_meta is True:
         return Speaker(Kind.INJECTED, "meta")
+    if line.repeats_compact_summary is True:
+        return Speaker(Kind.INJECTED, "command-output")
     if origin == "human" or line.prompt_source == "typed":
         return Speaker(Kind.PROMPT, vouched=True)
     if origin or line.prompt_source == "system":

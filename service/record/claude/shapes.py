@@ -49,6 +49,7 @@ class Line(msgspec.Struct, rename="camel"):
     # user
     is_meta: Any = None
     is_compact_summary: Any = None
+    repeats_compact_summary: Any = None
     origin: Any = None
     prompt_source: Any = None
     tool_use_result: Outcome | NotObject = None
