@@ -69,9 +69,8 @@ def test_recall_finds_nine_in_ten_where_words_are_shared(node, host):
     print(f"\n{len(QUESTIONS)} questions, {len(ids)} sessions")
     for half in ("shared", "other"):
         for name, ranker in rankers.items():
-            print(
-                f"{half} words, {name}: first {share(ranker, half, 1):.0%}, in five {share(ranker, half, 5):.0%}"
-            )
+            first, in_five = share(ranker, half, 1), share(ranker, half, 5)
+            print(f"{half} words, {name}: first {first:.0%}, in five {in_five:.0%}")
     changed = sorted({name for key in ids for name in read(client, f"sessions/{key}/brief")["changed"]})
     calls = {
         "search": [{"query": each["question"]} for each in QUESTIONS],
