@@ -3,7 +3,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: up test lint
+.PHONY: up test lint bench
 
 # make up PORT=7500
 up: .venv/.installed
@@ -12,6 +12,11 @@ up: .venv/.installed
 # make test ARGS="tests/local -x"
 test: .venv/.installed-dev
 	$(BIN)/python -P -m pytest -n 3 --dist loadgroup --no-loadscope-reorder $(ARGS)
+
+# make bench ARGS="--sessions 1000 --minutes 1"
+bench: .venv/.installed-dev
+	$(BIN)/python -m pip install --quiet --disable-pip-version-check agentsview==0.46.1
+	PYTHONPATH=tests $(BIN)/python -P -m benchmarks.scale $(ARGS)
 
 lint: .venv/.installed-dev
 	$(BIN)/ruff check .

@@ -2,15 +2,10 @@
 
 import os
 import random
-import re
 import shutil
 import statistics
 import string
 import time
-from base64 import b64encode
-from pathlib import Path
-
-import pytest
 
 from support.capture import Agent, Record
 from support.prerequisites import shared
@@ -74,22 +69,3 @@ def test_a_new_line_with_no_hook_event(node, host):
         say(f"a new line is {name}: median {statistics.median(times):.2f} s, p95 {p95[name]:.2f} s")
     assert p95["readable"] <= 1
     assert p95["searchable"] <= 2
-
-
-@pytest.mark.timeout(1200)
-def test_the_shippers_memory_with_a_1_gb_transcript_and_a_30_mb_line(node, host):
-    agent, transcript = Agent(host), Transcript().tool("Read", {}, b64encode(os.urandom(22_500_000)).decode())
-    path = agent.write(transcript)
-    filler = Transcript(transcript.session_id).tool("Read", {}, "some words of output " * 10_000).data
-    with path.open("ab") as file:
-        while file.tell() < 10**9:
-            file.write(filler)
-    agent.fire(transcript, "Stop", env={"CLAUDE_PID": str(os.getpid())})
-    record = Record(node, host.member)
-    while not (status := agent.status())["shipper_pid"] or status["backlog"]["sessions"] or not record.ids():
-        time.sleep(5)
-    assert record.detail(transcript)["counts"]["bytes"] >= 10**9
-    peak = int(re.search(r"VmHWM:\s*(\d+)", Path(f"/proc/{agent.shipper}/status").read_text())[1]) / 1000
-    path.unlink()
-    say(f"the shipper's peak memory: {peak:.0f} MB")
-    assert peak < 100

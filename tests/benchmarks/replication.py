@@ -8,8 +8,8 @@ from contextlib import closing
 from pathlib import Path
 
 import pytest
-from benchmarks.capture import copy_corpus, say, seconds_until
 
+from benchmarks.capture import copy_corpus, say, seconds_until
 from support.host import Host
 from support.mesh import Mesh
 from support.stores import running_stores

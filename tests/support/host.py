@@ -25,7 +25,7 @@ class Host:
         self.codex_dir = Path(self.env["CODEX_HOME"])
         self.member = None
 
-    def run(self, *args, input=None, check=True, env=None, cwd=None):
+    def run(self, *args, input=None, check=True, env=None, cwd=None, timeout=240):
         """`env` is added to the host's own; a value of None removes that variable."""
         done = subprocess.run(
             [*self.wrapper, self.program, *map(str, args)],
@@ -33,7 +33,7 @@ class Host:
             capture_output=True,
             cwd=cwd or self.home,
             env={name: value for name, value in (self.env | (env or {})).items() if value is not None},
-            timeout=240,
+            timeout=timeout,
         )
         if check:
             assert done.returncode == 0, f"rollbook {args} exited {done.returncode}: {done.stderr.decode()}"

@@ -65,7 +65,14 @@ class Namespace:
         """Make this loopback port of ours answer at the same address inside."""
         listener = self.listen(port)
         self._bridges.append(listener)
-        _in_background(_accept, listener, port)
+        _in_background(_accept, listener, port, socket.socket)
+
+    def expose(self, port):
+        """Make this loopback port inside answer at a port of ours, and return that."""
+        listener = socket.create_server((LOOPBACK, 0))
+        self._bridges.append(listener)
+        _in_background(_accept, listener, port, self._new_socket)
+        return listener.getsockname()[1]
 
     def _new_socket(self):
         self._channel.sendall(b".")
@@ -79,16 +86,19 @@ def _in_background(function, *args):
     return thread
 
 
-def _accept(listener, port):
+def _accept(listener, port, new_socket):
     with contextlib.suppress(OSError):
         while True:
-            _in_background(_relay, listener.accept()[0], port)
+            _in_background(_relay, listener.accept()[0], new_socket(), port)
 
 
-def _relay(inside, port):
-    with inside, contextlib.suppress(OSError), socket.create_connection((LOOPBACK, port)) as outside:
-        requests = _in_background(_pour, inside, outside)
-        _pour(outside, inside)
+def _relay(client, server, port):
+    with client, server, contextlib.suppress(OSError):
+        for end in (client, server):
+            end.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+        server.connect((LOOPBACK, port))
+        requests = _in_background(_pour, client, server)
+        _pour(server, client)
         requests.join()
 
 

@@ -76,9 +76,9 @@ class Node(ApiServer):
         self._create("teams", id=team)
         return team
 
-    def new_member(self, team=None, role="member", host="laptop"):
+    def new_member(self, team=None, role="member", host="laptop", name=None):
         team = team or self.new_team()
-        name = f"{role}-{token_hex(4)}"
+        name = name or f"{role}-{token_hex(4)}"
         self._create("users", name=name, team=team, role=role)
         return Member(name, team, self._create("tokens", user=name, host=host).json()["token"])
 

@@ -55,6 +55,10 @@ class Transcript:
         return bytes(self._data)
 
     @property
+    def size(self):
+        return len(self._data)
+
+    @property
     def lines(self):
         """Without their newlines."""
         return self.data.removesuffix(b"\n").split(b"\n") if self._data else []
