@@ -21,7 +21,7 @@ config_option = click.option(
 def run_on_stores(
     config: Path | None, work: "Callable[[Settings], Coroutine[Any, Any, None]]", **overrides: Any
 ) -> None:
-    import asyncio
+    import uvloop
 
     from rollbook.auth.errors import Refusal
     from rollbook.migrations.runner import MigrationError
@@ -29,7 +29,7 @@ def run_on_stores(
     from rollbook.service.store.errors import StoreUnavailable
 
     try:
-        asyncio.run(work(load_settings(config, **overrides)))
+        uvloop.run(work(load_settings(config, **overrides)))
     except (SettingsError, MigrationError, Refusal) as error:
         raise click.ClickException(str(error)) from None
     except StoreUnavailable as error:

@@ -20,7 +20,7 @@ from rollbook.auth.errors import (
 )
 from rollbook.service.ingest.lanes import Busy
 from rollbook.service.ingest.unpacking import TooLarge
-from rollbook.service.record.views import UNKNOWN_TOKEN
+from rollbook.service.record.views import BUSY, UNKNOWN_TOKEN
 from rollbook.service.store.errors import StoreFull
 
 logger = logging.getLogger(__name__)
@@ -40,6 +40,7 @@ _STATUSES: dict[type[Exception], int] = {
     Unavailable: 503,
     Busy: 503,
 }
+_TYPES: dict[type[Exception], str] = {UnknownToken: UNKNOWN_TOKEN, Busy: BUSY}
 _DETAILS = {
     404: "There is nothing at this address.",
     413: "The request is too large. Send less at a time.",
@@ -63,7 +64,7 @@ class Problem(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=True):
 
 def problem_of(error: Exception) -> Problem:
     status, detail = _explain(error)
-    kind = UNKNOWN_TOKEN if isinstance(error, UnknownToken) else None
+    kind = _TYPES.get(type(error))
     return Problem(type=kind, title=HTTPStatus(status).phrase, status=status, detail=detail)
 
 

@@ -5,15 +5,19 @@ Views cannot serve any mix of filters with per-reader visibility, so lists filte
 
 from bisect import bisect_left, bisect_right, insort
 from collections import ChainMap, defaultdict
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from datetime import datetime
+from functools import cache
+from operator import attrgetter
 
 import msgspec
 
 from rollbook.auth.gate import Sight, TeamAccess
+from rollbook.service.history.cards import Card, Field, Position, position, term
 from rollbook.service.history.filters import Filters
 from rollbook.service.history.prices import Prices
+from rollbook.service.history.sieve import Sieve
 from rollbook.service.history.summary import SUMMARY_PREFIX, Summary
 from rollbook.service.record.views import Session
 from rollbook.service.store.mirror import Mirror
@@ -21,15 +25,10 @@ from rollbook.service.store.stores import TeamStores
 
 __all__ = ["Catalog", "Filters", "Position", "Shelf", "position"]
 
-Position = tuple[int, str]
-
 _decoder = msgspec.json.Decoder(Summary)
-
-
-def position(summary: Summary) -> Position:
-    """Sorts the latest activity first. A session whose lines have no times goes last."""
-    seconds = 0 if summary.closing == "undated" else int(summary.session.last_active_at.timestamp())
-    return -seconds, summary.session.key
+_POSITION = attrgetter("position")
+# Sorting a term's holders costs about this many times more than passing over as many cards.
+_SORTING_COST = 8
 
 
 class Catalog:
@@ -39,7 +38,9 @@ class Catalog:
         # Each is told of a summary that has come, gone or changed: of its old form and of its new one.
         self.listeners: set[Callable[[Summary], None]] = set()
         self.summaries: dict[str, Summary] = {}
-        self.order: list[Position] = []
+        self.cards: dict[str, Card] = {}
+        self._order: list[Card] = []
+        self._holders: dict[str, set[Card]] = {}  # Of each term.
         self.projects: dict[str, set[str]] = defaultdict(set)  # The keys of each one's sessions.
         self._lineless: dict[str, Summary] = {}
         self.erasable: Mapping[str, Summary] = ChainMap(self.summaries, self._lineless)
@@ -53,22 +54,49 @@ class Catalog:
         """Returns once it has taken in a change, or after about this long."""
         await self._mirror.follow(seconds)
 
+    def holding(self, field: Field, value: str) -> list[Summary]:
+        """In any letter case, and whoever may see them. The latest activity first."""
+        return [card.summary for card in sorted(self._holders.get(term(field, value), ()), key=_POSITION)]
+
+    def candidates(self, terms: Sequence[str], after: Position | None, since: datetime | None) -> list[Card]:
+        """In order. Among them are all that hold every term."""
+        cards = self._order
+        rarest = min((self._holders.get(each, set()) for each in terms), key=len, default=None)
+        if rarest is not None and len(rarest) * _SORTING_COST < len(cards):
+            cards = sorted(rarest, key=_POSITION)
+        start = bisect_right(cards, after, key=_POSITION) if after else 0
+        stop = bisect_left(cards, (1 - int(since.timestamp()), ""), key=_POSITION) if since else None
+        return cards[start:stop]
+
     def _take(self, id: str, body: msgspec.Raw | None) -> None:
         key = id.removeprefix(SUMMARY_PREFIX)
         self._lineless.pop(key, None)
-        if old := self.summaries.pop(key, None):
-            del self.order[bisect_left(self.order, position(old))]
-            self.projects[old.session.project].discard(key)
-            self._tell(old)
+        if key in self.cards:
+            self._remove(self.cards[key])
         if body is None:
             return
         if (summary := _decoder.decode(body)).has_lines:
-            self.summaries[key] = self._prices.priced(summary)
-            insort(self.order, position(summary))
-            self.projects[summary.session.project].add(key)
-            self._tell(summary)
+            self._add(Card(self._prices.priced(summary)))
         else:
             self._lineless[key] = summary
+
+    def _add(self, card: Card) -> None:
+        self.cards[card.key], self.summaries[card.key] = card, card.summary
+        insort(self._order, card, key=_POSITION)
+        self.projects[card.project].add(card.key)
+        for each in card.terms:
+            self._holders.setdefault(each, set()).add(card)
+        self._tell(card.summary)
+
+    def _remove(self, card: Card) -> None:
+        del self.cards[card.key], self.summaries[card.key]
+        del self._order[bisect_left(self._order, card.position, key=_POSITION)]
+        self.projects[card.project].discard(card.key)
+        for each in card.terms:
+            self._holders[each].discard(card)
+            if not self._holders[each]:
+                del self._holders[each]
+        self._tell(card.summary)
 
     def _tell(self, summary: Summary) -> None:
         for listener in self.listeners:
@@ -94,19 +122,25 @@ class Shelf:
         summary = self.catalog.summaries.get(key)
         return summary if summary and self.sight(summary) is Sight.EVERYTHING else None
 
+    def holding(self, field: Field, value: str) -> list[Summary]:
+        return [each for each in self.catalog.holding(field, value) if self.sight(each) is Sight.EVERYTHING]
+
     def select(
         self, filters: Filters, *, after: Position | None = None, sight: Sight = Sight.EVERYTHING
     ) -> Iterator[Summary]:
-        """Latest activity first. Use it up before the next `await`, as the catalog may change."""
-        if filters.asks_of_content:
-            sight = Sight.EVERYTHING
-        order = self.catalog.order
-        for index in range(bisect_right(order, after) if after else 0, len(order)):
-            summary = self.catalog.summaries[order[index][1]]
-            if filters.since and -order[index][0] < int(filters.since.timestamp()):
-                return
-            if self.sight(summary) >= sight and self.matches(summary, filters):
-                yield summary
+        """Latest activity first, as the catalog stands now."""
+        return (card.summary for card in self.cards(filters, after=after, sight=sight))
+
+    def cards(
+        self, filters: Filters, *, after: Position | None = None, sight: Sight = Sight.EVERYTHING
+    ) -> Iterator[Card]:
+        needed = Sight.EVERYTHING if filters.asks_of_content else sight
+        may_see = cache(
+            lambda owner, visibility: self.access.sight(owner=owner, visibility=visibility) >= needed
+        )
+        sieve = self._sieve(filters)
+        passed = sieve.sift(self.catalog.candidates(sieve.terms, after, filters.since))
+        return (card for card in passed if may_see(card.owner, card.visibility))
 
     def owner_name(self, summary: Summary) -> str:
         return self.stores.book.names.get(summary.owner, summary.owner)
@@ -117,4 +151,9 @@ class Shelf:
         )
 
     def matches(self, summary: Summary, filters: Filters) -> bool:
-        return filters.match(summary, owner_name=self.owner_name(summary), now=self.now)
+        """It heeds neither `since` nor who may see the session."""
+        card = self.catalog.cards.get(summary.session.key)
+        return any(self._sieve(filters).sift([card if card and card.summary is summary else Card(summary)]))
+
+    def _sieve(self, filters: Filters) -> Sieve:
+        return Sieve(filters, self.stores.book.names, self.now)

@@ -1,16 +1,15 @@
 """What a reader narrows sessions by."""
 
-from collections.abc import Iterator
 from datetime import date, datetime, timedelta, timezone, tzinfo
 from functools import lru_cache
 
 import msgspec
 
-from rollbook.service.history.summary import SLOT_SECONDS, Activity, Spend, Summary
+from rollbook.service.history.summary import SLOT_SECONDS, Summary
+from rollbook.service.history.work import Cell
 from rollbook.service.record.dates import parse_zone
 from rollbook.service.record.files import POSTS
-from rollbook.service.record.project import is_same_project
-from rollbook.service.record.views import Session, Source, Status
+from rollbook.service.record.views import Source, Status
 
 _FURTHEST = timedelta(days=1, microseconds=-1)  # As far from UTC as Python lets a zone be.
 
@@ -52,6 +51,11 @@ class Filters(msgspec.Struct, frozen=True, kw_only=True):
         texts = self.project, self.repository, self.channel, self.title, self.words, self.session, self.branch
         return any((*texts, self.tool, self.failed_tool))
 
+    @property
+    def narrows_work(self) -> bool:
+        """Whether only some of a session's work may count."""
+        return bool(self.since or self.until or self.model or self.day or self.hour is not None)
+
     def lists(self, summary: Summary) -> bool:
         """Posts are kept as sessions, but are no agent's work. Lists and totals have them only by name."""
         return summary.session.agent != POSTS or bool(self.agent or self.session)
@@ -64,82 +68,28 @@ class Filters(msgspec.Struct, frozen=True, kw_only=True):
     def local(self, slot: int) -> datetime:
         return _local(slot, self.zone, self.utc_offset)
 
-    def keeps(self, row: Spend | Activity) -> bool:
+    def keeps(self, row: Cell) -> bool:
         """Whether this quarter of an hour's work counts."""
         return (
             (not self.since or row.slot > self.since.timestamp() - SLOT_SECONDS)
             and (not self.until or row.slot < self.until.timestamp())
-            and (not self.model or _is_among(self.model, row.model))
+            and (not self.model or self.model.strip().casefold() == row.model.casefold())
             and (self.day is None or self.local(row.slot).date() == self.day)
             and (self.hour is None or self.local(row.slot).hour == self.hour)
         )
 
-    def match(self, summary: Summary, *, owner_name: str, now: datetime) -> bool:
-        session = summary.session
+    def keeps_all(self, first_slot: int, last_slot: int) -> bool:
         return (
-            (not self.project or _is_among(self.project, session.project, session.project.rpartition("/")[2]))
-            and (not self.repository or is_same_project(self.repository, session.project))
-            and session.key not in self.without
-            and (not self.channel or _is_among(self.channel, session.channel))
-            and (not self.branch or _is_among(self.branch, session.branch))
-            and (not self.user or _is_among(self.user, owner_name, summary.owner))
-            and (not self.host or _is_among(self.host, *summary.hostnames))
-            and (not self.agent or _is_among(self.agent, session.agent))
-            and (not self.session or _is_among(self.session, session.key, session.id))
-            and (not self.status or self.status == summary.status(now))
-            and (not self.source or self.source == session.source)
-            and (not self.until or session.started_at < self.until)
-            and (not self.title or _holds_all(self.title, session.title))
-            and (not self.words or _holds_all(self.words, *searched_facts(session, owner_name).values()))
-            and _is_within(session.usage.total, self.min_tokens, self.max_tokens)
-            and _is_within(session.cost.usd, self.min_cost, self.max_cost)
-            and _is_within(session.active_seconds / 60, self.min_minutes, self.max_minutes)
-            and (not (self.model or self.day or self.hour is not None) or self._has_work(summary))
-            and (not self.tool or any(self._uses(summary, self.tool)))
-            and (not self.failed_tool or any(failed for _, failed in self._uses(summary, self.failed_tool)))
+            not (self.model or self.day or self.hour is not None)
+            and (not self.since or first_slot > self.since.timestamp() - SLOT_SECONDS)
+            and (not self.until or last_slot < self.until.timestamp())
         )
-
-    def _has_work(self, summary: Summary) -> bool:
-        return any(map(self.keeps, summary.spend)) or any(map(self.keeps, summary.activity))
-
-    def _uses(self, summary: Summary, tool: str) -> Iterator[tuple[int, int]]:
-        for row in summary.activity:
-            yield from (use for name, use in row.tools.items() if _is_among(tool, name) and self.keeps(row))
-
-
-def searched_facts(session: Session, owner_name: str) -> dict[str, str]:
-    return {
-        "title": session.title,
-        "project": f"{session.project} {session.cwd}",
-        "branch": f"{session.branch} {session.channel}",
-        "person": owner_name,
-        "host": session.hostname,
-        "model": " ".join(session.models),
-        "tools": " ".join(session.tools),
-        "id": session.id,
-    }
 
 
 def words_of(typed: str) -> list[str]:
     """Double quotes make a phrase."""
     pieces = typed.casefold().split('"')
     return [*" ".join(pieces[::2]).split(), *filter(None, (" ".join(p.split()) for p in pieces[1::2]))]
-
-
-def _holds_all(typed: str, *texts: str) -> bool:
-    text = "\n".join(texts).casefold()
-    return all(word in text for word in words_of(typed))
-
-
-def _is_among(wanted: str, *names: str) -> bool:
-    return wanted.strip().casefold() in map(str.casefold, names)
-
-
-def _is_within(value: float | None, least: float | None, most: float | None) -> bool:
-    """An unknown value is within no bound."""
-    if value is None:
-        return least is None and most is None
-    return (least is None or value >= least) and (most is None or value <= most)
 
 
 @lru_cache(maxsize=2**16)

@@ -32,7 +32,6 @@ def list_sessions(
 
 
 def in_order(shelves: Sequence[Shelf], filters: Filters, after: Position | None = None) -> Iterator[Found]:
-    """Use it up before the next `await`."""
     selections = [zip(repeat(shelf), shelf.select(filters, after=after)) for shelf in shelves]
     return iter(heapq.merge(*selections, key=lambda found: position(found[1])))
 
@@ -59,40 +58,30 @@ def parse_position(text: str) -> Position:
 
 
 def describe(shelf: Shelf, summary: Summary) -> SessionDetail:
-    session, known = summary.session, shelf.catalog.summaries
-    parents = (
-        [key for key, each in known.items() if each.session.id == session.forked_from]
-        if session.forked_from
-        else []
-    )
-    forks = [
-        key
-        for key, each in known.items()
-        if each.session.forked_from == session.id or each.rival == session.key
-    ]
-
-    def readable(keys: list[str]) -> list[Relative]:
-        return [Relative(key=key, title=found.session.title) for key in keys if (found := shelf.get(key))]
-
+    session = summary.session
+    parents = shelf.holding("session", session.forked_from) if session.forked_from else []
+    parent = parents[0] if parents else shelf.get(summary.rival)
+    forks = {
+        each.session.key: each
+        for name in (session.id, session.key)
+        for each in shelf.holding("forked_from", name)
+    }
     return SessionDetail(
         **msgspec.structs.asdict(shelf.view(summary)),
         files=summary.files,
         fork_point=summary.fork_point,
-        parent=next(iter(readable(parents or [summary.rival])), None),
-        forks=readable(sorted(forks)),
+        parent=_relative(parent) if parent else None,
+        forks=[_relative(forks[key]) for key in sorted(forks)],
     )
+
+
+def _relative(summary: Summary) -> Relative:
+    return Relative(key=summary.session.key, title=summary.session.title)
 
 
 def find_parent(shelves: Sequence[Shelf], subagent: str) -> Found | None:
     """By the whole id of one of its subagents, which is all that some agents show their user."""
-    found = (
-        (shelf, summary)
-        for shelf in shelves
-        for key, candidate in shelf.catalog.summaries.items()
-        if subagent
-        and any(file.subagent == subagent for file in candidate.files)
-        and (summary := shelf.get(key))
-    )
+    found = ((shelf, summary) for shelf in shelves for summary in shelf.holding("subagent", subagent))
     return max(found, key=lambda each: each[1].owner == each[0].access.user, default=None)
 
 
@@ -102,13 +91,12 @@ def find_session(shelves: Sequence[Shelf], ref: str) -> Found | None:
     for shelf in shelves:
         if summary := shelf.get(ref):
             return shelf, summary
-    found = [
+    found = [(shelf, summary) for shelf in shelves for summary in shelf.holding("session", ref)] or [
         (shelf, summary)
         for shelf in shelves
         for key, candidate in shelf.catalog.summaries.items()
         if ref and candidate.session.id.lower().startswith(ref) and (summary := shelf.get(key))
     ]
-    found = [(shelf, summary) for shelf, summary in found if summary.session.id.lower() == ref] or found
     found = [(shelf, summary) for shelf, summary in found if summary.owner == shelf.access.user] or found
     if len(found) > 1:
         found.sort(key=lambda item: position(item[1]))

@@ -1,6 +1,7 @@
 """The catalog's documents. All are derived from the team's history, and none is replicated."""
 
-from datetime import datetime, timedelta
+import math
+from datetime import datetime
 from typing import Literal, NamedTuple, Self
 
 import msgspec
@@ -24,8 +25,7 @@ SLOT_SECONDS = 900
 CONTEXT_BANDS = (0, 100_000, 200_000, 272_000)
 
 _BEING_REDACTED = "(being redacted)"
-_ABANDONED_AFTER = timedelta(hours=1)
-_ENDED_WITHOUT_HOOKS_AFTER = timedelta(minutes=5)
+_SECONDS_OF_SILENCE = {"open": 3600, "unhooked": 300}
 
 
 class Spend(msgspec.Struct, frozen=True, array_like=True):
@@ -121,13 +121,17 @@ class Summary(Document, frozen=True, kw_only=True, tag="summary"):
     def chief_file(self) -> str:
         return chief_of(file.name for file in self.files)
 
+    @property
+    def live_until(self) -> float:
+        """In seconds since 1970, if nothing more arrives."""
+        return self.session.last_active_at.timestamp() + _SECONDS_OF_SILENCE.get(self.closing, -math.inf)
+
+    @property
+    def final_status(self) -> Status:
+        return "abandoned" if self.closing in ("open", "abandoned") else "ended"
+
     def status(self, now: datetime) -> Status:
-        idle = now - self.session.last_active_at
-        if self.closing == "unhooked":
-            return "ended" if idle > _ENDED_WITHOUT_HOOKS_AFTER else "live"
-        if self.closing == "open":
-            return "abandoned" if idle > _ABANDONED_AFTER else "live"
-        return "ended" if self.closing == "undated" else self.closing
+        return "live" if now.timestamp() <= self.live_until else self.final_status
 
     def is_repeat(self, stream: str, line: int) -> bool:
         return self.past_repeats(stream, line) != line

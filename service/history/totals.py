@@ -1,14 +1,16 @@
 """Adds up sessions, tokens, cost and work. Each belongs to the quarter of an hour in which it happened."""
 
 from collections import Counter, defaultdict
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Callable, Iterator, Sequence
+from functools import cached_property
+from operator import attrgetter
 from typing import Any, NamedTuple
 
 from rollbook.auth.gate import Sight
+from rollbook.service.history.cards import Card
 from rollbook.service.history.catalog import Shelf
 from rollbook.service.history.filters import Filters
-from rollbook.service.history.summary import Activity, Spend, Summary
+from rollbook.service.history.work import Cell, Numbers, Work
 from rollbook.service.record.entries import Usage
 from rollbook.service.record.views import Cost, Group, Grouping, Stats, ToolUse
 
@@ -19,171 +21,145 @@ OTHERS = "(others)"
 Label = tuple[str, str | None]
 
 
-@dataclass(slots=True)
-class _Sum:
-    sessions: set[str] = field(default_factory=set)
-    input: int = 0
-    output: int = 0
-    cache_write: int = 0
-    cache_read: int = 0
-    usd: float = 0
-    unpriced: int = 0
-    prompts: int = 0
-    tool_calls: int = 0
-    tool_errors: int = 0
-    active_seconds: int = 0
-
-    def add(self, key: str, spend: Sequence[Spend], activity: Sequence[Activity]) -> None:
-        self.sessions.add(key)
-        for each in spend:
-            self.input += each.usage.input
-            self.output += each.usage.output
-            self.cache_write += each.usage.cache_write
-            self.cache_read += each.usage.cache_read
-            self.usd += each.usd
-            self.unpriced += each.unpriced
-        for row in activity:
-            self.prompts += row.prompts
-            self.active_seconds += row.active_seconds
-            for calls, failures in row.tools.values():
-                self.tool_calls += calls
-                self.tool_errors += failures
-
-    def fields(self) -> dict[str, Any]:
-        usage = Usage(self.input, self.output, self.cache_write, self.cache_read)
-        sent = usage.total - usage.output
-        return {
-            "sessions": len(self.sessions),
-            "usage": usage,
-            "cost": Cost.of(self.usd, self.unpriced, usage.total),
-            "cache_share": round(self.cache_read / sent, 6) if sent else None,
-            "prompts": self.prompts,
-            "tool_calls": self.tool_calls,
-            "tool_errors": self.tool_errors,
-            "active_seconds": self.active_seconds,
-        }
+_NAMES_OF_SESSIONS = {
+    "project": attrgetter("project"),
+    "session": attrgetter("summary.session.id"),
+    "host": attrgetter("summary.session.hostname"),
+    "agent": attrgetter("summary.session.agent"),
+    "team": attrgetter("summary.session.team"),
+    "user": attrgetter("owner"),
+}
 
 
 class _Share(NamedTuple):
     """What counts of one session."""
 
-    shelf: Shelf
-    summary: Summary
-    spend: list[Spend]
-    activity: list[Activity]
-
-    @property
-    def is_readable(self) -> bool:
-        return self.shelf.sight(self.summary) is Sight.EVERYTHING
+    card: Card
+    work: Work
+    is_readable: bool
+    may_name_owner: bool
 
 
 class Ledger:
-    """Make it without an `await` after the shelves. From then on it is its own, and any thread may ask it."""
+    """It holds the shelves as they stand when it is made, so any thread may ask it."""
 
     def __init__(self, shelves: Sequence[Shelf], filters: Filters) -> None:
         self._filters = filters
         self._discreet = [shelf.access.team for shelf in shelves if not shelf.stores.book.figures_by_person]
         self._is_of_a_person = bool(filters.user or filters.host or filters.words)
-        self._shares = [
-            _Share(
-                shelf,
-                summary,
-                [*filter(filters.keeps, summary.spend)],
-                [*filter(filters.keeps, summary.activity)],
-            )
-            for shelf in shelves
-            for summary in shelf.select(filters, sight=Sight.TOTALS)
-            if filters.lists(summary) and (not self._is_of_a_person or self._may_name_owner(shelf, summary))
-        ]
-        if filters.since and filters.until:
-            # A session can span a period and do nothing in it.
-            self._shares = [share for share in self._shares if share.spend or share.activity]
+        self._selections = [(shelf, shelf.cards(filters, sight=Sight.TOTALS)) for shelf in shelves]
+        self._names = {id: name for shelf in shelves for id, name in shelf.stores.book.names.items()}
 
     def stats(self, by: Grouping | None = None) -> Stats:
-        total = _Sum()
-        for _, summary, spend, activity in self._shares:
-            total.add(summary.session.key, spend, activity)
-        unpriced = {each.model for share in self._shares for each in share.spend if each.unpriced}
+        shares = self._shares
+        unpriced = (share.work.cells for share in shares if share.work.numbers.unpriced)
         return Stats(
-            **total.fields(),
+            **_fields(len(shares), [share.work.numbers for share in shares]),
             by=by,
             groups=self.groups(by) if by else [],
             tools=self._tools(),
-            unpriced_models=sorted(unpriced),
+            unpriced_models=sorted(
+                {cell.model for cells in unpriced for cell in cells if cell.numbers.unpriced}
+            ),
             own_figures_only=self._discreet if self._is_of_a_person or by in ("user", "host") else [],
         )
 
     def groups(self, by: Grouping) -> list[Group]:
         """Days and hours in their order; any others with the most tokens first."""
-        sums: dict[Label, _Sum] = defaultdict(_Sum)
-        if label_of_row := self._labeller_of_rows(by):
-            for _, summary, spend, activity in self._shares:
-                for each in spend:
-                    sums[label_of_row(each)].add(summary.session.key, (each,), ())
-                for row in activity:
-                    sums[label_of_row(row)].add(summary.session.key, (), (row,))
-        else:
-            people = self._people() if by == "user" else {}
-            for share in self._shares:
-                sums[self._label(share, by, people)].add(
-                    share.summary.session.key, share.spend, share.activity
-                )
-        groups = [Group(name=name, value=value, **each.fields()) for (name, value), each in sums.items()]
+        groups = self._of_sessions(by) if by in _NAMES_OF_SESSIONS else self._of_cells(by)
         return sorted(
             groups, key=lambda group: (by not in ("day", "hour") and -group.usage.total, group.name)
         )
 
-    def _labeller_of_rows(self, by: Grouping) -> Callable[[Spend | Activity], Label] | None:
+    @cached_property
+    def _shares(self) -> list[_Share]:
+        filters, shares = self._filters, []
+        for shelf, cards in self._selections:
+            is_open = shelf.access.team not in self._discreet
+            for card in cards:
+                may_name_owner = is_open or card.owner == shelf.access.user
+                if filters.lists(card.summary) and (may_name_owner or not self._is_of_a_person):
+                    is_readable = shelf.sight(card.summary) is Sight.EVERYTHING
+                    shares.append(_Share(card, self._work_of(card), is_readable, may_name_owner))
+        # A session can span a period and do nothing in it.
+        return [share for share in shares if share.work.cells] if filters.since and filters.until else shares
+
+    def _work_of(self, card: Card) -> Work:
+        filters, work = self._filters, card.work
+        if not work.cells or filters.keeps_all(card.slots[0], card.slots[-1]):
+            return work
+        return Work.of_cells([*filter(filters.keeps, work.cells)])
+
+    def _of_sessions(self, by: Grouping) -> Iterator[Group]:
+        name_of, is_of_content = _NAMES_OF_SESSIONS[by], by in ("project", "session")
+        is_of_person = by in ("user", "host")
+        rows: dict[str | None, list[Numbers]] = defaultdict(list)
+        for card, work, is_readable, may_name_owner in self._shares:
+            is_hidden = (is_of_content and not is_readable) or (is_of_person and not may_name_owner)
+            rows[None if is_hidden else name_of(card)].append(work.numbers)
+        people = self._people() if by == "user" else {}
+        for name, some in rows.items():
+            if name is None:
+                yield _group((WITHHELD if is_of_content else OTHERS, None), len(some), some)
+            else:
+                yield _group(people.get(name) or (name, name or None), len(some), some)
+
+    def _of_cells(self, by: Grouping) -> Iterator[Group]:
         local = self._filters.local
-        match by:
-            case "day":
-                return lambda row: (day := local(row.slot).date().isoformat(), day)
-            case "hour":
-                return lambda row: (f"{(hour := local(row.slot).hour):02}", str(hour))
-            case "model":
-                return lambda row: (row.model, row.model or None)
-        return None
-
-    def _label(self, share: _Share, by: Grouping, people: dict[str, Label]) -> Label:
-        session = share.summary.session
-        match by:
-            case "project" | "session" if not share.is_readable:
-                return WITHHELD, None
-            case "user" | "host" if not self._may_name_owner(share.shelf, share.summary):
-                return OTHERS, None
-            case "user":
-                return people[share.summary.owner]
-        name = {
-            "project": session.project,
-            "session": session.id,
-            "host": session.hostname,
-            "agent": session.agent,
-            "team": session.team,
-        }[by]
-        return name, name or None
-
-    def _may_name_owner(self, shelf: Shelf, summary: Summary) -> bool:
-        return summary.owner == shelf.access.user or shelf.access.team not in self._discreet
+        places: dict[str, Callable[[Cell], Any]] = {
+            "day": lambda cell: local(cell.slot).date(),
+            "hour": lambda cell: local(cell.slot).hour,
+            "model": attrgetter("model"),
+        }
+        place_of = places[by]
+        rows: dict[Any, list[Numbers]] = defaultdict(list)
+        sessions: dict[Any, set[Card]] = defaultdict(set)
+        for card, work, _, _ in self._shares:
+            for cell in work.cells:
+                rows[place := place_of(cell)].append(cell.numbers)
+                sessions[place].add(card)
+        for place, some in rows.items():
+            name = f"{place:02}" if by == "hour" else str(place)
+            yield _group((name, str(place) or None), len(sessions[place]), some)
 
     def _people(self) -> dict[str, Label]:
         """Namesakes get their ids too, so their figures stay apart."""
-        names = {share.summary.owner: share.shelf.owner_name(share.summary) for share in self._shares}
+        names = {id: self._names.get(id, id) for id in {share.card.owner for share in self._shares}}
         bearers = Counter(names.values())
         return {
             id: (name, name) if bearers[name] == 1 else (f"{name} ({id})", id) for id, name in names.items()
         }
 
     def _tools(self) -> list[ToolUse]:
-        sessions, calls, failures = Counter[str](), Counter[str](), Counter[str]()
-        for share in self._shares:
-            used, is_readable = set(), share.is_readable
-            for row in share.activity:
-                for tool, use in row.tools.items():
-                    used.add(name := tool if is_readable else WITHHELD)
-                    calls[name] += use[0]
-                    failures[name] += use[1]
-            sessions.update(used)
-        return [
-            ToolUse(name=name, sessions=sessions[name], calls=calls[name], failures=failures[name])
-            for name in sorted(calls, key=lambda name: (-calls[name], name))
-        ]
+        uses: dict[str, list[tuple[int, int]]] = defaultdict(list)
+        for _, work, is_readable, _ in self._shares:
+            if is_readable:
+                for name, use in work.tools.items():
+                    uses[name].append(use)
+            elif work.tools:
+                uses[WITHHELD].append((work.numbers.tool_calls, work.numbers.tool_errors))
+        tools = []
+        for name, some in uses.items():
+            calls, failures = map(sum, zip(*some, strict=True))
+            tools.append(ToolUse(name=name, sessions=len(some), calls=calls, failures=failures))
+        return sorted(tools, key=lambda tool: (-tool.calls, tool.name))
+
+
+def _group(label: Label, sessions: int, rows: list[Numbers]) -> Group:
+    return Group(name=label[0], value=label[1], **_fields(sessions, rows))
+
+
+def _fields(sessions: int, rows: list[Numbers]) -> dict[str, Any]:
+    total = Numbers.total(rows)
+    usage = Usage(total.input, total.output, total.cache_write, total.cache_read)
+    sent = usage.total - usage.output
+    return {
+        "sessions": sessions,
+        "usage": usage,
+        "cost": Cost.of(total.usd, total.unpriced, usage.total),
+        "cache_share": round(total.cache_read / sent, 6) if sent else None,
+        "prompts": total.prompts,
+        "tool_calls": total.tool_calls,
+        "tool_errors": total.tool_errors,
+        "active_seconds": total.active_seconds,
+    }

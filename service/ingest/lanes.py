@@ -2,7 +2,7 @@
 
 import asyncio
 import contextvars
-from collections.abc import AsyncIterator, Callable
+from collections.abc import AsyncIterable, AsyncIterator, Callable
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import asynccontextmanager
 from typing import TypeVar
@@ -11,9 +11,39 @@ T = TypeVar("T")
 
 LIVE_BYTES = 256 * 2**10
 
+# The bytes of all bodies in memory at which a larger one is turned away, and at which any is.
+_ROOM_FOR_BULK, _ROOM_FOR_LIVE = 128 * 2**20, 160 * 2**20
+
 
 class Busy(Exception):
-    pass
+    def __init__(self) -> None:
+        super().__init__("The server has too many uploads waiting. Try again shortly.")
+
+
+class Doorway:
+    """Bounds the memory that uploads take before their turn."""
+
+    def __init__(self) -> None:
+        self._held = 0
+
+    @asynccontextmanager
+    async def admit(self, pieces: AsyncIterable[bytes]) -> AsyncIterator[bytes]:
+        kept: list[bytes] = []
+        size, is_refused = 0, False
+        try:
+            # A refused body is read to its end, or its sender would see a broken connection and no answer.
+            async for piece in pieces:
+                if not is_refused:
+                    kept.append(piece)
+                    size, self._held = size + len(piece), self._held + len(piece)
+                    if self._held > (_ROOM_FOR_LIVE if size <= LIVE_BYTES else _ROOM_FOR_BULK):
+                        kept, size, self._held, is_refused = [], 0, self._held - size, True
+            if is_refused:
+                raise Busy
+            kept = [b"".join(kept)]
+            yield kept[0]
+        finally:
+            self._held -= size
 
 
 class Lane:
@@ -25,7 +55,7 @@ class Lane:
     @asynccontextmanager
     async def turn(self) -> AsyncIterator[None]:
         if self._room == 0:
-            raise Busy("The server has too many uploads waiting. Try again shortly.")
+            raise Busy
         self._room -= 1
         try:
             async with self._turns:

@@ -56,9 +56,9 @@ def decompress(body: bytes, limit: int) -> bytes | None:
     return data if len(data) <= limit else None
 
 
-def unpack(body: bytes) -> tuple[Upload, list[RawSession]]:
-    if (data := decompress(body, MAX_UPLOAD_BYTES)) is None:
-        raise TooLarge(f"{MAX_UPLOAD_BYTES // 2**20} MiB once decompressed")
+def unpack(body: bytes, limit: int = MAX_UPLOAD_BYTES) -> tuple[Upload, list[RawSession]]:
+    if (data := decompress(body, limit)) is None:
+        raise TooLarge(f"{limit // 2**20} MiB once decompressed")
     return split(data)
 
 

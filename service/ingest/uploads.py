@@ -11,13 +11,20 @@ from rollbook.auth.errors import Conflict, Invalid, NotAllowed, Refusal
 from rollbook.auth.gate import Action, Caller, TeamAccess, allowed, node_access, recording_team, require_scope
 from rollbook.auth.origin import Origin
 from rollbook.service.ingest.intake import Arrival, Intake
-from rollbook.service.ingest.lanes import LIVE_BYTES, Lane
+from rollbook.service.ingest.lanes import LIVE_BYTES, Doorway, Lane
 from rollbook.service.ingest.maskers import Maskers
 from rollbook.service.ingest.placing import Target
-from rollbook.service.ingest.unpacking import RawPart, RawSession, decompress, split, unpack
+from rollbook.service.ingest.unpacking import RawPart, RawSession, decompress, unpack
 from rollbook.service.record import ids
 from rollbook.service.record.documents import SessionRef
-from rollbook.service.record.upload import Event, PartReceipt, Receipt, SessionUpload, Upload
+from rollbook.service.record.upload import (
+    MAX_UPLOAD_BYTES,
+    Event,
+    PartReceipt,
+    Receipt,
+    SessionUpload,
+    Upload,
+)
 from rollbook.service.store.couchdb import KeyRange
 from rollbook.service.store.stores import Stores
 from rollbook.service.telemetry import metrics
@@ -31,6 +38,7 @@ class Uploads:
         self._stores = stores
         self._maskers = maskers
         self._masker = maskers.built_in
+        self.doorway = Doorway()
         self._live = Lane("live", uploads=64, waiting=1000)
         self._bulk = Lane("bulk", uploads=2, waiting=32)
         self._intakes: dict[str, Intake] = {}
@@ -42,10 +50,10 @@ class Uploads:
 
     async def receive(self, caller: Caller, body: bytes) -> Receipt:
         require_scope(caller, Scope.WRITE)
-        small = decompress(body, LIVE_BYTES)
-        lane = self._bulk if small is None else self._live
+        is_small = decompress(body, LIVE_BYTES) is not None
+        lane, limit = (self._live, LIVE_BYTES) if is_small else (self._bulk, MAX_UPLOAD_BYTES)
         async with lane.turn(), AsyncExitStack() as held:
-            upload, arrivals = await lane.run(lambda: self._open(caller, body, small))
+            upload, arrivals = await lane.run(lambda: self._open(caller, body, limit))
             # A retry waits for the attempt that it repeats, and then finds its lines held.
             for key in sorted(arrival.session.key for arrival in arrivals):
                 await held.enter_async_context(self._locks.setdefault(key, asyncio.Lock()))
@@ -76,8 +84,8 @@ class Uploads:
         if arrival.refusal:
             raise Conflict(arrival.refusal)
 
-    def _open(self, caller: Caller, body: bytes, small: bytes | None) -> tuple[Upload, list[Arrival]]:
-        upload, sessions = unpack(body) if small is None else split(small)
+    def _open(self, caller: Caller, body: bytes, limit: int) -> tuple[Upload, list[Arrival]]:
+        upload, sessions = unpack(body, limit)
         return upload, [self._arrival(caller, raw) for raw in sessions]
 
     def _arrival(self, caller: Caller, raw: RawSession) -> Arrival:

@@ -11,6 +11,7 @@ from rollbook.service.record.upload import Backlog, Event, Visibility
 
 # The `type` of the problem at which a client tries its next node.
 UNKNOWN_TOKEN = "urn:rollbook:problem:unknown-token"
+BUSY = "urn:rollbook:problem:busy"
 
 Status = Literal["live", "ended", "abandoned"]
 Source = Literal["live", "backfill"]

@@ -11,7 +11,8 @@ from rollbook.auth.errors import Invalid
 from rollbook.auth.gate import Caller
 from rollbook.service.api.node import Node
 from rollbook.service.api.parameters import ThisCaller, ThisNode
-from rollbook.service.history.filters import Filters, searched_facts, words_of
+from rollbook.service.history.cards import searched_facts
+from rollbook.service.history.filters import Filters, words_of
 from rollbook.service.history.patterns import Pattern
 from rollbook.service.history.search import MAX_QUERY_LENGTH
 from rollbook.service.record.views import Session, Speaker, Topic

@@ -69,8 +69,13 @@ def following(project, **scope):
     return lambda c: of_team(seconds=0)(c) | {"json": position}
 
 
+def first_sessions(cast):
+    """Those that other tests add would fill the page."""
+    return {"team": cast.team, "until": cast.sessions["private"]["last_active_at"], "limit": 20}
+
+
 def searching(cast):
-    return {"arguments": {"query": SAID, "team": cast.team}}
+    return {"arguments": {"query": SAID, **first_sessions(cast)}}
 
 
 def device_form(**fields):
@@ -164,16 +169,17 @@ TABLE = {
     "GET /api/v1/grep": Row(INSIDERS, of_team(pattern=SAID)),
     "GET /api/v1/turns": Row(INSIDERS, of_team()),
     "GET /channels": Row(INSIDERS, of_team()),
-    "GET /channel": Row(READERS, of_team(project=MARKS["team"], name=MARKS["team"])),
+    # In capitals, so that a refusal which repeats the name is not taken for a leak.
+    "GET /channel": Row(READERS, of_team(project=MARKS["team"].upper(), name=MARKS["team"].upper())),
     "GET /api/v1/channels": Row(INSIDERS, of_team()),
-    "GET /api/v1/chat": Row(READERS, of_team(target=f"#{MARKS['team']}", hidden=True)),
+    "GET /api/v1/chat": Row(READERS, of_team(project=MARKS["team"].upper(), hidden=True)),
     "POST /api/v1/chat/follow": Row(INSIDERS, following(MARKS["team"])),
     "GET /api/v1/changes": Row(INSIDERS, of_team(seconds=0)),
     "GET /api/v1/machines": Row(INSIDERS, of_team()),
     "GET /api/v1/replication/health": Row(INSIDERS, of_team()),
     "GET /api/v1/sessions": Row(INSIDERS, of_team()),
     "GET /api/v1/search": Row(INSIDERS, of_team(q=SAID, facets=True)),
-    "GET /api/v1/recall": Row(INSIDERS, of_team(q=SAID)),
+    "GET /api/v1/recall": Row(INSIDERS, lambda c: {"params": {"q": SAID, **first_sessions(c)}}),
     "GET /api/v1/blame": Row(INSIDERS, of_team(path=".")),
     "GET /api/v1/sessions/{ref}/brief": of_session(),
     "POST /api/v1/tools/{name}": Row(INSIDERS, lambda c: {"name": "search", "json": searching(c)}),

@@ -1,11 +1,13 @@
 """The shipper against a server, or a proxy, that does not simply say yes."""
 
+import json
 import shutil
 import sqlite3
 import threading
 from contextlib import closing
 
 from rollbook.service.record.upload import MAX_LINE_BYTES, MAX_UPLOAD_LINES, omitted_line
+from rollbook.service.record.views import BUSY
 from support.capture import Agent, noise
 from support.transcripts import Transcript
 from support.waiting import eventually
@@ -118,6 +120,15 @@ def test_the_shipper_waits_as_long_as_the_server_asks(gateway, agent, record):
     agent.turn(transcript)
     record.holds(transcript)
     assert gateway.uploads[1].at - gateway.uploads[0].at >= 2
+
+
+def test_a_backfill_outwaits_a_busy_server_however_long_it_asks(gateway, host, record):
+    busy = 503, {"Retry-After": "21"}, json.dumps({"type": BUSY, "detail": "Busy."}).encode()
+    gateway.intercept = lambda upload: busy if len(gateway.uploads) == 1 else None
+    transcript = Transcript().prompt("hello")
+    transcript.write(host.claude_dir)
+    host.run("backfill")
+    assert record.raw(transcript) == transcript.data
 
 
 def test_live_lines_pass_a_backfill_that_is_stuck(gateway, host, record):

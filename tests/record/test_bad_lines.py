@@ -4,32 +4,16 @@ import json
 import random
 from datetime import UTC, datetime
 
-import msgspec
 import pytest
 
-from rollbook.service.record.entries import Entry, Usage
+from rollbook.service.record.entries import Usage
 from rollbook.service.record.readers import read_line
 from rollbook.service.record.upload import omitted_line
+from support.mutating import WRONG, slots, with_damaged_bytes
+from support.reading import read
 from support.transcripts import Transcript, encode
 
 PROMPT = Transcript().prompt("Go").lines[0]
-
-
-def read(line, agent="claude", file="main"):
-    """The stored entries, after checking all that is promised of any line."""
-    stored = read_line(agent, file, 7, line)
-    whole = read_line(agent, file, 7, line, whole=True)
-    encoded = msgspec.json.encode(stored.entries)
-    assert len(encoded) < 400_000
-    assert msgspec.json.decode(encoded, type=list[Entry]) == stored.entries != []
-    assert msgspec.json.encode(whole)
-    for short, full in zip(stored.entries, whole.entries, strict=True):
-        assert (short.line, short.kind, short.id, short.response) == (7, full.kind, full.id, full.response)
-        assert full.text.startswith(short.text)
-        assert short.cut or short.text == full.text
-        assert not full.cut
-        assert short.at is None or short.at.tzinfo is UTC
-    return stored.entries
 
 
 @pytest.mark.parametrize(
@@ -166,17 +150,6 @@ def every_shape():
     return transcript.record("meta", agentType="a", description="d", toolUseId="t").lines
 
 
-def slots(value):
-    """Each container in a JSON value, with each of its keys."""
-    for key in value if isinstance(value, dict) else range(len(value)):
-        yield value, key
-        if isinstance(value[key], dict | list):
-            yield from slots(value[key])
-
-
-WRONG = [None, True, -1, 10**30, 0.5, "", "\ud800", "x" * 500, [], [None, [{}], "a"], {}, {"type": {}}]
-
-
 @pytest.mark.parametrize("file", ["main", "subagents/agent-a1.meta.json"])
 def test_any_field_may_hold_any_type(file):
     for line in every_shape():
@@ -191,11 +164,7 @@ def test_any_field_may_hold_any_type(file):
 
 def test_any_bytes_may_be_damaged():
     chance = random.Random(2)
-    pieces = [b'"', b"\\", b"\\ud83d", b"{", b"]", b",", b"\xff", b"\xed\xa0\x80", b"\0", b"1e999", b"<", b""]
     kinds = set()
     for line in every_shape() * 200:
-        for _ in range(chance.randint(1, 3)):
-            start = chance.randrange(len(line))
-            line = line[:start] + chance.choice(pieces) + line[start + chance.choice([0, 1, 8]) :]
-        kinds |= {entry.kind for entry in read(line)}
+        kinds |= {entry.kind for entry in read(with_damaged_bytes(line, chance))}
     assert kinds >= {"invalid", "unknown", "prompt", "tool_call"}

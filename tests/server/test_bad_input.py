@@ -5,6 +5,7 @@ import pytest
 import zstandard
 
 from rollbook.service.record.upload import MAX_LINE_BYTES, MAX_UPLOAD_BYTES, MAX_UPLOAD_LINES
+from support.overload import bomb
 from support.transcripts import Transcript
 from support.uploads import all_entries, body, part, post, read, record, session, upload
 
@@ -59,11 +60,7 @@ def test_an_oversized_request_is_refused_before_its_body_is_sent(node, member):
 
 @pytest.mark.parametrize("declared", [True, False])
 def test_an_over_compressed_request_is_refused(client, declared):
-    size, block = 2**30, bytes(2**20)
-    compressor = zstandard.ZstdCompressor(1).compressobj(size=size if declared else -1)
-    bomb = b"".join(compressor.compress(block) for _ in range(size // len(block))) + compressor.flush()
-
-    response = post(client, bomb)
+    response = post(client, bomb(declared=declared))
 
     assert response.status_code == 413
     assert response.headers["content-type"].startswith("application/problem+json")

@@ -20,7 +20,8 @@ from rollbook.service.record.views import Progress
 )
 async def upload(request: Request[Any, Any, Any], node: ThisNode, caller: ThisCaller) -> Receipt:
     """Store lines and hook events. The body is one zstd frame: a line of JSON, then each part's bytes."""
-    return await node.uploads.receive(caller, await request.body())
+    async with node.uploads.doorway.admit(request.stream()) as body:
+        return await node.uploads.receive(caller, body)
 
 
 @get("/progress", operation_id="progress")

@@ -14,14 +14,14 @@ from rollbook.service.client.shipper.holds import Holds
 from rollbook.service.client.shipper.link import Link
 from rollbook.service.client.shipper.sender import Sender
 from rollbook.service.client.shipper.tracker import Tracker
-from rollbook.service.record.views import Progress
+from rollbook.service.record.views import BUSY, Progress
 
 _BATCHES_IN_FLIGHT = 2
 _ATTEMPTS = 4
 _ANSWER_SECONDS = 30
 # With no deadline, how long a server may fail before the command gives up.
 _AWAY_SECONDS = 3
-_BUSY_SECONDS = 20
+_UNAVAILABLE_SECONDS = 20
 
 
 class Transfer:
@@ -131,8 +131,10 @@ class Transfer:
         """Raises the error if there is no use in trying again."""
         self._last_error = error.message
         passing = error.is_outage or error.status in (408, 429)
-        patience = _AWAY_SECONDS if error.retry_after is None else _BUSY_SECONDS
+        patience = _AWAY_SECONDS if error.retry_after is None else _UNAVAILABLE_SECONDS
         pause = link.back_off(error)
+        if error.kind == BUSY:  # The server is well, and others are ahead.
+            return pause
         if not passing or (self._deadline is None and time.monotonic() + pause - failing_since > patience):
             raise error
         return pause

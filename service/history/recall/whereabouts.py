@@ -25,11 +25,11 @@ def place_of(shelves: Sequence[Shelf], path: str) -> Place | None:
 
 
 def own_sessions(shelves: Sequence[Shelf], ids: Collection[str]) -> list[Summary]:
-    wanted = {id.lower() for id in ids}
-    return [
-        summary
+    found = {
+        summary.session.key: summary
         for shelf in shelves
-        for summary in (shelf.catalog.summaries.values() if wanted else ())
+        for id in ids
+        for summary in (*shelf.holding("session", id), *shelf.holding("subagent", id))
         if summary.owner == shelf.access.user
-        and (summary.session.id.lower() in wanted or any(file.subagent in wanted for file in summary.files))
-    ]
+    }
+    return list(found.values())

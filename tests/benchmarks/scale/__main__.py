@@ -13,7 +13,7 @@ from benchmarks.scale.report import Report
 from benchmarks.scale.rig import Rig
 from support.environment import isolated
 
-PARTS = ("backfill", "agentsview", "disk", "reading", "idle", "live", "mixed", "memory", "peer")
+PARTS = ("backfill", "agentsview", "disk", "reading", "idle", "live", "peer", "mixed", "memory", "overload")
 
 
 def arguments():
@@ -72,6 +72,7 @@ def measure_loads(rig, history, report, asked):
             lambda: loads.beside_a_backfill(rig, history, report, asked.source),
         ),
         "memory": ("Memory", lambda: footprint.memory(rig, report)),
+        "overload": ("Past the limits", lambda: footprint.overload(rig, report)),
     }
     for name, (heading, measure) in parts.items():
         if name in asked.only:

@@ -10,7 +10,9 @@ from datetime import UTC, datetime, timedelta
 from benchmarks.scale.processes import disk_bytes, megabytes
 from benchmarks.scale.sessions import Session
 from support.capture import Agent
+from support.overload import HEADROOM_MB, cap_memory, excesses, flood
 from support.transcripts import Transcript
+from support.uploads import post, record
 from support.waiting import eventually
 
 _IDLE_SECONDS = 60
@@ -100,3 +102,20 @@ def _ship(agent, transcript, client, size):
 
     eventually(is_whole, timeout=3600)
     return megabytes(agent.shipper)
+
+
+def overload(rig, report):
+    rig.node.stop()
+    rig.node.start()
+    client = rig.client("dev000")
+    record(client, Transcript().prompt("Warm up."))
+    cap_memory(rig.node)
+    report.note(f"The API may take {HEADROOM_MB} MB more than it has.")
+    for name, (content, status) in excesses().items():
+        answer = post(client, content)
+        assert answer.status_code == status, answer.text
+        report.figure(f"{status} for {name}", answer.elapsed.total_seconds() * 1000, "ms", most=1000)
+    answers = flood(rig.node, rig.token("dev000"))
+    report.note(f"20 bodies of 60 MiB at once: {dict(Counter(answer.status_code for answer in answers))}")
+    report.figure("The slowest of those answers", max(each.elapsed.total_seconds() for each in answers), "s")
+    report.figure("The API's peak memory", megabytes(rig.node.pid), "MB")

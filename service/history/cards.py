@@ -1,0 +1,94 @@
+"""What filters and look-ups ask of a summary, worked out once, so that they need not open thousands."""
+
+import math
+import sys
+from collections.abc import Iterator
+from functools import cached_property
+from typing import Literal
+
+from rollbook.service.history.summary import Summary
+from rollbook.service.history.work import Work
+from rollbook.service.record.views import Session
+
+Position = tuple[int, str]
+Field = Literal[
+    "project", "channel", "branch", "host", "agent", "session", "source", "model", "tool", "failed_tool",
+    "forked_from", "subagent",
+]  # fmt: skip
+
+
+def position(summary: Summary) -> Position:
+    """Sorts the latest activity first. A session whose lines have no times goes last."""
+    seconds = 0 if summary.closing == "undated" else int(summary.session.last_active_at.timestamp())
+    return -seconds, summary.session.key
+
+
+def term(field: Field, value: str) -> str:
+    return f"{field} {value.casefold()}"
+
+
+def searched_facts(session: Session, owner_name: str) -> dict[str, str]:
+    return {
+        "title": session.title,
+        "project": f"{session.project} {session.cwd}",
+        "branch": f"{session.branch} {session.channel}",
+        "person": owner_name,
+        "host": session.hostname,
+        "model": " ".join(session.models),
+        "tools": " ".join(session.tools),
+        "id": session.id,
+    }
+
+
+class Card:
+    def __init__(self, summary: Summary) -> None:
+        session = summary.session
+        self.summary = summary
+        self.position = position(summary)
+        self.key = session.key
+        self.owner = sys.intern(summary.owner)
+        self.visibility = sys.intern(session.visibility)
+        self.project = sys.intern(session.project)
+        self.terms = tuple({sys.intern(term(*fact)) for fact in _facts(summary)})
+        self.title = session.title.casefold()
+        # Without its owner's name, which can change while the summary does not.
+        self.text = "\n".join(searched_facts(session, "").values()).casefold()
+        self.started_at = session.started_at.timestamp()
+        self.live_until = summary.live_until
+        self.final_status = summary.final_status
+        self.tokens = session.usage.total
+        # No bound holds for an unknown cost.
+        self.cost = math.nan if session.cost.usd is None else session.cost.usd
+        self.minutes = session.active_seconds / 60
+        self.slots = sorted({row.slot for rows in (summary.spend, summary.activity) for row in rows})
+
+    @cached_property
+    def work(self) -> Work:
+        return Work.of(self.summary)
+
+
+def _facts(summary: Summary) -> Iterator[tuple[Field, str]]:
+    session = summary.session
+    yield "project", session.project
+    yield "project", session.project.rpartition("/")[2]
+    yield "channel", session.channel
+    yield "branch", session.branch
+    yield "agent", session.agent
+    yield "source", session.source
+    yield "session", session.key
+    yield "session", session.id
+    for parent in filter(None, (session.forked_from, summary.rival)):
+        yield "forked_from", parent
+    for hostname in summary.hostnames:
+        yield "host", hostname
+    for file in summary.files:
+        if file.subagent:
+            yield "subagent", file.subagent
+    for spend in summary.spend:
+        yield "model", spend.model
+    for row in summary.activity:
+        yield "model", row.model
+        for tool, (_, failures) in row.tools.items():
+            yield "tool", tool
+            if failures:
+                yield "failed_tool", tool
