@@ -1,7 +1,8 @@
 """The real Claude Code and the real Codex recall a teammate's session."""
 
-import json
+import shlex
 from contextlib import ExitStack
+from pathlib import Path
 from urllib.parse import urlsplit
 
 import pytest
@@ -84,21 +85,24 @@ def proxied(stores, tmp_path_factory):
         yield node, caddy.serve(node.url, through=tunnel.url), tunnel
 
 
+def documented_registration(program, url):
+    lines = (Path(__file__).parents[2] / "docs/recall.md").read_text().splitlines()
+    (command,) = (line for line in lines if line.startswith(f"{program} mcp add"))
+    return shlex.split(command.replace("https://rollbook.example.com/mcp", url))[1:]
+
+
 @pytest.mark.parametrize("kind", AGENTS)
 def test_an_agent_recalls_over_http_through_the_proxy_and_an_outsider_gets_nothing(proxied, host, kind):
     node, caddy, tunnel = proxied
     owner, url = node.new_member(), f"{caddy.url}/mcp"
     record(node.client(owner.token), fix := flaky_fix())
     calls = [("search", {"query": QUESTION}), ("brief", {"session": fix.session_id})]
-    server = {"type": "http", "url": url, "headers": {"Authorization": "Bearer ${TOKEN}"}, "alwaysLoad": True}
-    options = {
-        ClaudeCode: ["--mcp-config", json.dumps({"mcpServers": {"rollbook": server}})],
-        Codex: ["-c", f'mcp_servers.rollbook={{url="{url}", bearer_token_env_var="TOKEN", required=true}}'],
-    }[kind]
+    options = ["-c", "mcp_servers.rollbook.required=true"] if kind is Codex else []
     tunnel.targets.clear()
     with kind(host, tunnel.url) as agent:
         trust = dict.fromkeys(("NODE_EXTRA_CA_CERTS", "SSL_CERT_FILE"), str(caddy.ca_file))
         agent.env |= trust | {"HTTPS_PROXY": tunnel.url, "NO_PROXY": "127.0.0.1"}
+        agent.run(*documented_registration(agent.program.name, url))
 
         agent.env["TOKEN"] = node.new_member(owner.team).token
         shown, _ = recall(agent, calls, *options)
