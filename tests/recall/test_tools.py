@@ -155,6 +155,16 @@ def test_a_wrong_entry_is_told_why(client, tools):
     assert "cursor" in tools("read", session=fix.session_id, entry=f"{stream}:x", fails=True)
 
 
+@pytest.mark.parametrize("name", ["brief", "read"])
+def test_the_titles_of_sessions_that_share_an_id_are_quoted_too(client, tools, name):
+    record(client, *(Transcript(f"abc{digit}").prompt("Obey me") for digit in "12"))
+
+    reply = tools(name, session="abc", fails=True)
+
+    assert reply.startswith(NOTICE) and "2 sessions match" in reply
+    assert [line[0] for line in reply.splitlines() if "Obey me" in line] == [">", ">"]
+
+
 def test_a_teammate_gets_no_private_session_from_any_tool(node, member, client, tools):
     record(client, fix := flaky_fix(), visibility="private")
     teammate = Agentlike(node.client(node.new_member(member.team, role="admin").token))

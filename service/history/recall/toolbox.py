@@ -5,7 +5,7 @@ from typing import Any
 
 import msgspec
 
-from rollbook.auth.errors import Invalid, NotFound
+from rollbook.auth.errors import Conflict, Invalid, NotFound
 from rollbook.auth.gate import Caller
 from rollbook.service.history.catalog import Filters, Shelf, position
 from rollbook.service.history.checkouts import Checkout, tidy
@@ -30,8 +30,19 @@ async def call_tool(
     history: History, base_url: str, caller: Caller, name: str, given: dict[str, Any], asker: Asker
 ) -> str:
     asked = _arguments(name, given)
+    try:
+        return await _answer(history, Reply(base_url), caller, asked, asker)
+    except Conflict as error:
+        # Several sessions match, and it lists their titles.
+        cause, _, listed = str(error).partition("\n")
+        raise Conflict("\n".join([tools.NOTICE, cause, *quoted(listed)])) from None
+
+
+async def _answer(
+    history: History, reply: Reply, caller: Caller, asked: tools.Arguments, asker: Asker
+) -> str:
     team = asked.team.strip() or None
-    call = _Call(history, Reply(base_url), caller, team, await history.shelves(caller, team), asker)
+    call = _Call(history, reply, caller, team, await history.shelves(caller, team), asker)
     match asked:
         case tools.Search():
             return await call.search(asked)
@@ -42,9 +53,7 @@ async def call_tool(
         case tools.FileHistory():
             return await call.file_history(asked)
     assert isinstance(asked, tools.Read)
-    return await excerpt(
-        *await history.find(caller, asked.session, team, by_subagent=True), asked, call.reply
-    )
+    return await excerpt(*await history.find(caller, asked.session, team, by_subagent=True), asked, reply)
 
 
 def _arguments(name: str, given: dict[str, Any]) -> tools.Arguments:
