@@ -3,6 +3,7 @@ import re
 import pytest
 
 from rollbook.service.record.recall.tools import MAX_REPLY_CHARACTERS, NOTICE
+from support.devices import browser_of
 from support.recalling import CAUSE, QUESTION, REMOTE, Agentlike, edit, flaky_fix, ids_in
 from support.transcripts import Transcript
 from support.uploads import read, record
@@ -163,6 +164,13 @@ def test_the_titles_of_sessions_that_share_an_id_are_quoted_too(client, tools, n
 
     assert reply.startswith(NOTICE) and "2 sessions match" in reply
     assert [line[0] for line in reply.splitlines() if "Obey me" in line] == [">", ">"]
+
+
+def test_a_browsers_cookie_is_refused_with_the_command_that_makes_a_token(node, host):
+    refused = browser_of(node, host.member.token).post("/mcp", json={})
+
+    assert refused.status_code == 401
+    host.run(*refused.json()["detail"].partition(": rollbook ")[2].split(), "--help")
 
 
 def test_a_teammate_gets_no_private_session_from_any_tool(node, member, client, tools):
