@@ -173,6 +173,17 @@ def test_a_browsers_cookie_is_refused_with_the_command_that_makes_a_token(node, 
     host.run(*refused.json()["detail"].partition(": rollbook ")[2].split(), "--help")
 
 
+def test_a_command_that_is_cut_short_says_so(client, tools):
+    session = Transcript().tool("Write", {"file_path": "a.py", "content": "pass\n" * 900}, "Done")
+    record(client, session.tool("Bash", {"command": f"rm {'old.txt ' * 100}--dry-run"}, "Done"))
+
+    (entry,) = re.findall(
+        r"Cut short.* entry=(\S+) tool_output=true", tools("read", session=session.session_id)
+    )
+
+    assert "--dry-run" in tools("read", session=session.session_id, entry=entry, tool_output=True)
+
+
 def test_a_teammate_gets_no_private_session_from_any_tool(node, member, client, tools):
     record(client, fix := flaky_fix(), visibility="private")
     teammate = Agentlike(node.client(node.new_member(member.team, role="admin").token))

@@ -10,6 +10,7 @@ from rollbook.service.history.transcripts import Transcript
 from rollbook.service.record.conversation import Step, steps, subagents
 from rollbook.service.record.entries import BACKSTAGE, Kind
 from rollbook.service.record.files import is_transcript
+from rollbook.service.record.previews import PREVIEW
 from rollbook.service.record.recall.tools import Read
 from rollbook.service.record.views import PlacedEntry
 
@@ -47,7 +48,7 @@ async def excerpt(shelf: Shelf, summary: Summary, asked: Read, reply: Reply) -> 
         found = ["", cited, *quoted(shown)]
         if (reached := offset + len(shown)) < len(text):
             found.append(f"Cut short. For the rest, read with entry={first.cursor} offset={reached}")
-        elif any(entry.cut and entry.kind != Kind.TOOL_CALL for entry in entries):
+        elif any(map(_is_cut, entries)):
             found.append(f"Cut short. For the rest, read with entry={first.cursor} tool_output=true")
         return found + [launched[e.call] for e in entries if e.kind == Kind.TOOL_CALL and e.call in launched]
 
@@ -86,6 +87,11 @@ def _by_line(entries: list[PlacedEntry], asked: Read, cited: str) -> list[list[P
         if is_wanted and entry.kind not in BACKSTAGE and entry.kind != Kind.THINKING:
             lines.setdefault(entry.cursor, []).append(entry)
     return list(lines.values())
+
+
+def _is_cut(entry: PlacedEntry) -> bool:
+    """A call also counts as cut for input that is not shown, such as an edit's text."""
+    return entry.cut and (entry.kind != Kind.TOOL_CALL or len(entry.text) >= PREVIEW)
 
 
 def _text(entry: PlacedEntry) -> str:
