@@ -32,6 +32,7 @@ def test_it_finds_a_files_changes_across_people_agents_worktrees_and_clones(node
     assert prompts(ana.json("blame", "src/cart.py", cwd=tree)) == expected
     assert prompts(ben.json("blame", "cart.py", cwd=elsewhere / "src")) == expected
     assert prompts(ben.json("blame", "src", "--project", "acme/shop")) == expected
+    assert prompts(ben.json("blame", "src/cart.py", "--project", "shop", cwd=elsewhere / "src")) == expected
     shown = ana.on_terminal("blame", clone / "src/cart.py")
     assert f"{ben.member.name}@desk" in shown and all(text in shown for text in expected)
     assert (

@@ -65,6 +65,8 @@ def _located(path: str, project: str | None) -> tuple[str | None, str]:
     folder = next(each for each in (named, *named.parents) if os.path.isdir(each))  # noqa: PTH112
     here = whereabouts(folder, project)
     if here.is_exact:
+        if project and not (path.startswith(("/", "~", "./", "../")) or os.path.lexists(named)):
+            return here.project, path
         resolved = folder.resolve() / named.relative_to(folder)
         return here.project, os.path.relpath(resolved, here.place.checkout)
     return (project, path) if project else (None, str(named))
