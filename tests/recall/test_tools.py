@@ -33,6 +33,8 @@ def test_a_hit_is_cited_and_its_link_and_entry_lead_to_it(node, member, client, 
     assert link.startswith(node.url) and "raced the temporary" in client.get(link).text
     around = tools("read", session=fix.session_id, entry=entry, before=1)
     assert CAUSE in around and "gh pr create" in around and "git commit" not in around
+    assert tools("read", session=link, before=1) == around
+    assert tools("brief", session=link) == tools("brief", session=fix.session_id)
 
 
 def test_a_brief_tells_what_was_asked_done_and_failed(client, tools):

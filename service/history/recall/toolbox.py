@@ -16,6 +16,7 @@ from rollbook.service.history.recall.replies import Reply, field, products, quot
 from rollbook.service.history.recall.whereabouts import own_sessions, place_of
 from rollbook.service.history.sessions import list_sessions, position_text
 from rollbook.service.record import phrases
+from rollbook.service.record.addresses import cited_by
 from rollbook.service.record.dates import DateError, parse_moment
 from rollbook.service.record.project import project_name
 from rollbook.service.record.recall import tools
@@ -53,7 +54,9 @@ async def _answer(
         case tools.FileHistory():
             return await call.file_history(asked)
     assert isinstance(asked, tools.Read)
-    return await excerpt(*await history.find(caller, asked.session, team, by_subagent=True), asked, reply)
+    ref, entry = cited_by(asked.session)
+    found = await history.find(caller, ref, team, by_subagent=True)
+    return await excerpt(*found, msgspec.structs.replace(asked, entry=asked.entry or entry), reply)
 
 
 def _arguments(name: str, given: dict[str, Any]) -> tools.Arguments:
@@ -125,7 +128,8 @@ class _Call:
         )
 
     async def brief(self, asked: tools.GetBrief) -> str:
-        found, reply = await self._recall.brief(self._caller, asked.session, team=self._team), self.reply
+        ref, _ = cited_by(asked.session)
+        found, reply = await self._recall.brief(self._caller, ref, team=self._team), self.reply
         key, names = found.session.key, found.changed
         reply.add(*reply.heading(found.session), _size_of(found.session), *phrases.flaws(found.session))
         rest = f", and {len(names) - _FILES_LISTED:,} more" * (len(names) > _FILES_LISTED)

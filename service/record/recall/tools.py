@@ -33,7 +33,9 @@ def _text(description: str, length: int = 4096) -> Meta:
 
 Team = Annotated[str, _text("Only this team. Default: all of the user's.", 256)]
 Cursor = Annotated[str, _text("For the next page: the cursor that the last reply gave.", 256)]
-SessionName = Annotated[str, _text("The session, as another reply named it. Its agent's id works too.", 256)]
+SessionName = Annotated[
+    str, _text("The session, as another reply named it. Its agent's id or a link to it works too.")
+]
 Count = Annotated[int, Meta(description="How many sessions.", ge=1, le=20)]
 ThisProject = Annotated[
     str,
