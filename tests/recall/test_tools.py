@@ -186,6 +186,12 @@ def test_a_command_that_is_cut_short_says_so(client, tools):
     assert "--dry-run" in tools("read", session=session.session_id, entry=entry, tool_output=True)
 
 
+def test_a_word_that_a_filter_hides_is_not_called_absent_from_the_record(client, tools):
+    record(client, flaky_fix())
+
+    assert 'No searched session holds: "flaky"' in tools("search", query="flaky", agent="codex")
+
+
 def test_a_teammate_gets_no_private_session_from_any_tool(node, member, client, tools):
     record(client, fix := flaky_fix(), visibility="private")
     teammate = Agentlike(node.client(node.new_member(member.team, role="admin").token))

@@ -34,7 +34,7 @@ def recall(question: tuple[str, ...], limit: int, as_json: bool, **filters: str 
         hits = [each.hits[0] for each in found.sessions]
         print_hits(hits, reading.short_ids([hit.session for hit in hits]))
         if found.missing_words:
-            terminal.note(terminal.one_line(f"No session holds: {', '.join(found.missing_words)}"))
+            terminal.note(terminal.one_line(f"No searched session holds: {', '.join(found.missing_words)}"))
     elif not found.behind:
         terminal.note("No session matches. Recall goes by words, so try others.")
     if found.behind:

@@ -108,7 +108,9 @@ class _Call:
             "Next: brief for a session, or read around an entry."
             if found.sessions
             else "No session matches. Try other words, or fewer filters.",
-            f"No session holds: {field(', '.join(found.missing_words))}" if found.missing_words else "",
+            f"No searched session holds: {field(', '.join(found.missing_words))}"
+            if found.missing_words
+            else "",
             phrases.INDEX_BEHIND * found.behind,
             _more(cursor),
         )
