@@ -207,6 +207,35 @@ def test_a_teammate_gets_no_private_session_from_any_tool(node, member, client, 
         assert "no such session" in teammate(name, session=fix.session_id, fails=True)
 
 
+@pytest.mark.parametrize("visibility", ["team", "private"])
+def test_nothing_that_a_reader_may_not_see_changes_any_reply(node, member, client, visibility):
+    reader = node.new_member(member.team if visibility == "private" else None)
+    ask = Agentlike(node.client(reader.token))
+    record(ask.client, Transcript(cwd="/srv/blog").prompt("The upload page."))
+    fix = flaky_fix()
+    helper = edit(fix.subagent().prompt("A brief."), "src/helper.py")
+    calls = [
+        *(("search", {"query": query}) for query in (QUESTION, "4f2a9c1", "#212", '"raced the"')),
+        *(("recent_sessions", {"project": project}) for project in ("", "all", fix.cwd)),
+        *(("file_history", {"path": path}) for path in (".", f"{fix.cwd}/src/upload.py")),
+        *(
+            (name, {"session": ref})
+            for name in ("brief", "read")
+            for ref in (fix.session_id, fix.session_id[:8], helper.agent_id)
+        ),
+        ("search", {"query": QUESTION, "team": member.team}),
+    ]
+
+    def replies():
+        meta = {"sessionId": fix.session_id}
+        return [ask.rpc("tools/call", name=name, arguments=given, _meta=meta) for name, given in calls]
+
+    before = replies()
+    record(client, fix, helper, visibility=visibility, setting={"remote": REMOTE})
+
+    assert replies() == before
+
+
 def test_the_root_is_a_manifest_to_a_json_client_and_the_ui_to_a_browser(node, client):
     manifest = node.client().get("/", headers={"Accept": "application/json"}).json()
 
