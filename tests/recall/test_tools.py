@@ -77,6 +77,7 @@ def test_what_was_recalled_is_not_indexed_again(client, tools):
     later = Transcript().prompt("Look it up.")
     later.tool("mcp__rollbook__search", {"query": QUESTION}, tools("search", query=QUESTION))
     later.tool("mcp__rollbook__brief", {"session": fix.session_id}, tools("brief", session=fix.session_id))
+    later.tool("Bash", {"command": f"cd /srv/shop && rollbook recall {QUESTION}"}, CAUSE)
     record(client, later.tool("Bash", {"command": f"rollbook recall {QUESTION}"}, CAUSE))
 
     for query in (QUESTION, "4f2a9c1", "raced"):

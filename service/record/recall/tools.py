@@ -24,7 +24,7 @@ NOTICE = (
 MAX_REPLY_CHARACTERS = 12_000
 
 _OWN_TOOL = re.compile(rf"mcp__.*{SERVER_NAME}.*__", re.IGNORECASE)
-_OWN_COMMAND = re.compile(r"(?:\S*/)?rollbook recall ")
+_OWN_COMMAND = re.compile(r"(?:cd [^&;]+(?:&&|;) *)?(?:\S*/)?rollbook recall ")
 
 
 def _text(description: str, length: int = 4096) -> Meta:
