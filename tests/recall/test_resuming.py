@@ -125,6 +125,20 @@ def test_a_restored_rollout_follows_its_original_and_is_recorded_only_if_it_is_c
     assert len(host.json("sessions", "--user", host.member.name)["sessions"]) == 1
 
 
+def test_a_fork_whose_parent_two_people_recorded_goes_on_from_the_one_that_is_chosen(node, host):
+    ana, ben = (node.client(node.new_member(host.member.team).token) for _ in range(2))
+    parent = Rollout().turn("Add VAT.", "Added.")
+    fork = parent.fork(replays=False).turn("Go on.", "Gone.")
+    record(ana, parent, fork, agent="codex")
+    record(ben, parent.turn("Test it.", "Tested."), agent="codex")
+
+    told = host.run("resume", fork.id, "--print", check=False).stderr.decode()
+    assert "rollbook resume KEY --print" in told
+    host.run("resume", told.split("  key ")[1].split()[0], "--print")
+
+    assert host.text("resume", fork.id, "--print") == f"codex fork {fork.id}\n"
+
+
 def test_a_private_session_is_not_shared_through_its_fork_by_accident(node, host):
     record(node.client(host.member.token), fix := flaky_fix(), visibility="private")
     resume = ("resume", fix.session_id, "--print")

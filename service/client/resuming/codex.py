@@ -90,19 +90,20 @@ def _pointing_here(recorded: IO[bytes], source: Source, notes: list[str], depth:
 def _parent(id: str, child: Source, notes: list[str], depth: int) -> str:
     if depth >= _MOST_ANCESTORS or not is_session_id(id):
         raise click.ClickException("This session is a fork whose line of parents cannot be followed.")
+    cause = "which is not in the record that you may read."
     try:
         parent = Source.fetch(child.api, id, None)
     except ApiError as error:
-        if error.status != 404:
+        if error.status == 409:  # Someone has continued a restored copy.
+            cause = f"which several have recorded. First run: rollbook resume KEY --print\n{error.message}"
+        elif error.status != 404:
             raise
     else:
         if (parent.session.id, parent.session.agent) == (id, CODEX.name):
             return _place(parent, notes, depth + 1)
     if held := CodexFinder(CODEX.directory()).rollout_of(id):
         return held
-    raise click.ClickException(
-        f"Its earlier turns are in the session {id}, which is not in the record that you may read."
-    )
+    raise click.ClickException(f"Its earlier turns are in the session {id}, {cause}")
 
 
 def _offset(parent: str, base: dict[str, Any]) -> int:
