@@ -5,6 +5,7 @@ from datetime import UTC, datetime
 from textwrap import dedent
 
 import click
+import pytest
 
 from support.archive import ESCAPES, HOSTILE
 from support.rooms import rule
@@ -198,6 +199,23 @@ def test_markdown_is_rendered_only_with_styles_and_wraps_to_the_thread(room):
     assert "\x1b[1mBold\x1b[0m" in styled and "\x1b[31mOverloaded.\x1b[0m" in styled
     assert "\x1b[1;36m@codex\x1b[0m" in styled and "\x1b[1;36m#docs\x1b[0m" in styled
     assert room.run("--color", "always", "--root", room.root, "transcript", cwd="/").stdout == styled
+
+
+@pytest.mark.parametrize(
+    "body",
+    [
+        "> " * 25 + "kept",
+        "- " * 15 + "kept",
+        "| Command |\n|---|\n| `ls | grep kept` |",
+        "|kept" * 30 + "|\n" + "|-" * 30 + "|\n" + "x\n" * 2000,
+        "![A chart](https://example.com/kept.png)",
+    ],
+    ids=["quotes", "lists", "a bar in a cell", "a wide table", "an image"],
+)
+def test_rendering_markdown_loses_no_words(room, body):
+    room.agent().reply("10:00", body)
+
+    assert "kept" in room.shown("--color", "always")
 
 
 def test_a_terminal_gets_styles_unless_it_refuses_them(room):

@@ -1,10 +1,12 @@
 """Renders a body's Markdown as styled lines. It is imported only for a terminal, as rich is slow to load."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from functools import cache
+from itertools import accumulate
 
 from markdown_it import MarkdownIt
+from markdown_it.token import Token
 from rich import markdown
 from rich.console import Console, ConsoleOptions, RenderResult
 from rich.segment import Segment
@@ -18,6 +20,9 @@ from rollbook.service.client.terminal import plain
 
 MAX_CHARACTERS = 100_000  # A longer body is only wrapped.
 
+_COLUMNS_A_LEVEL = 4  # Of a quote or a list, and at least that of a table's column.
+_DEEPEST = 18  # The parser drops what lies deeper than 20.
+_BETWEEN_CELLS = re.compile(r"(?<!\\)\|")
 _MENTION = re.compile(r"((?<![\w@#/&])(?:@[^\W\d][\w-]*(?:#[\w/-]+)?|#[^\W\d][\w/-]*))")
 _MENTIONED = Style(color="cyan", bold=True)
 # No backgrounds, so it suits light and dark terminals.
@@ -54,9 +59,9 @@ class _Body(markdown.Markdown):
         "table_open": _Table,
     }
 
-    def __init__(self, text: str) -> None:
+    def __init__(self, tokens: list[Token]) -> None:
         super().__init__("", hyperlinks=False)
-        self.parsed = _parser().parse(text)
+        self.parsed = tokens
         for token in (child for block in self.parsed for child in block.children or ()):
             if token.type == "softbreak":
                 token.type = "hardbreak"
@@ -66,12 +71,31 @@ class _Body(markdown.Markdown):
 
 def rendered(text: str, width: int) -> Iterator[str]:
     console = _console(width)
-    body = _Body(text) if len(text) <= MAX_CHARACTERS else Text(text)
+    tokens = _parser().parse(text) if len(text) <= MAX_CHARACTERS else []
+    body = _Body(tokens) if tokens and _shows_whole(tokens, text, width) else Text(text)
     lines = [
         "".join(map(_styled, Segment.simplify(_trimmed(line))))
         for line in console.render_lines(body, pad=False)
     ]
     return iter("\n".join(lines).strip("\n").split("\n"))
+
+
+def _shows_whole(tokens: Sequence[Token], text: str, width: int) -> bool:
+    """Rendering drops what it has no room for, and the cells that a row has beyond its table's."""
+    room = width // _COLUMNS_A_LEVEL
+    if max(accumulate(token.nesting for token in tokens)) > min(room, _DEEPEST):
+        return False
+    lines, columns, cells = text.split("\n"), 0, 0
+    for token in tokens:
+        columns = 0 if token.type == "table_open" else columns + (token.type == "th_open")
+        if token.type == "tr_open" and token.map and columns:
+            cells += columns
+            if len(_BETWEEN_CELLS.split(lines[token.map[0]].strip("|> \t"))) > columns:
+                return False
+        # Short rows are filled up, so a few characters can make a table that takes minutes.
+        if columns > room or cells > len(text):
+            return False
+    return True
 
 
 def _trimmed(line: list[Segment]) -> list[Segment]:
@@ -90,7 +114,8 @@ def _styled(segment: Segment) -> str:
 
 @cache
 def _parser() -> MarkdownIt:
-    return MarkdownIt("commonmark", {"html": False}).enable(["strikethrough", "table"]).disable("reference")
+    parser = MarkdownIt("commonmark", {"html": False}).enable(["strikethrough", "table"])
+    return parser.disable(["image", "reference"])
 
 
 @cache
