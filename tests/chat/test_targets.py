@@ -179,6 +179,26 @@ def test_a_named_channel_is_looked_for_in_other_projects_unless_one_is_pinned(ro
     assert room.texts(f"#{channel}", "--project", web.name.upper()) == ["In the web."]
 
 
+def test_a_branch_of_this_project_comes_before_a_channel_of_another(room, new_room):
+    branch, other = token_hex(4), new_room()
+    room.record(Transcript(branch=branch, cwd=str(room.root)).prompt("Here."), channel="named")
+    other.agent(channel=branch).prompt("10:00", "There.")
+    other.agent(channel="main").prompt("10:00", "Its main.")
+    other.store()
+
+    assert room.texts(f"#{branch}") == ["Here."]
+    assert room.texts("#Main") == []
+
+
+def test_the_start_of_an_id_in_another_channel_is_answered_with_that_session(room):
+    meant = room.agent(channel="other").prompt("10:00", "Meant.")
+    room.agent(channel="other").prompt("11:00", "Later.")
+    nowhere = room.agent("loose", "").prompt("10:00", "In no channel.")
+
+    assert room.refusal(meant.id[:8]).split()[-1] == meant.id
+    assert room.refusal("@loose").split()[-1] == nowhere.id
+
+
 def test_another_team_finds_nothing_of_a_channel_by_any_way(room, host):
     agent = room.agent(channel=(channel := token_hex(4)), run=f"run_{channel}").prompt("10:00", "Ours.")
     room.store()

@@ -43,7 +43,8 @@ def resolve(shelves: Sequence[Shelf], question: Question) -> Scope:
             return scope
         if is_bare and who.startswith("run_"):
             raise NotFound(f"No session of {typed} is recorded yet. It is the value of their ROLLBOOK_RUN.")
-    if named and not question.pinned and named != _ROOT_CHANNEL and not _is_in_use(agents, named):
+    may_be_elsewhere = not question.pinned and (named or "").casefold() != _ROOT_CHANNEL
+    if named and may_be_elsewhere and not _is_in_use(agents, _channel(agents, named)):
         project = _elsewhere(shelves, named) or project
         agents = agents_of(shelves, project)
     if not (agents or question.exists):
@@ -157,7 +158,9 @@ def _addressed(agents: list[Agent], who: str, channel: str | None) -> Agent:
     if past:
         return past[-1]
     place = f" in #{channel}" if channel else ""
-    if away := sorted({agent.address for agent in _matching(agents, who) if agent.channel}):
+    # An address can mean a later session than the one whose id was begun.
+    others = _matching(agents, who)
+    if away := sorted({each.address if who in each.names and each.channel else each.id for each in others}):
         raise NotFound(f"No agent is @{who}{place}. In other channels: {' '.join(away[:_LISTED])}")
     raise NotFound(f"No agent is @{who}{place}. {_HOW_TO_LIST}")
 
