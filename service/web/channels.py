@@ -47,6 +47,7 @@ async def channel_page(
         transition=layout.transition,
         choices=choices,
         team=team,
+        most=_MOST_ENTRIES,
         more=min(2 * last, _MOST_ENTRIES) if last < _MOST_ENTRIES else None,
     )
 

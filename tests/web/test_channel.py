@@ -41,8 +41,27 @@ def test_a_channel_shows_the_log_of_the_terminal_in_the_browsers_zone_and_grows_
     room.post("Another.")
     expect(page.locator(".said").last).to_contain_text("Another.")
     assert page.locator(".said").first.get_attribute("id") == first, "what is being read stays"
+    expect(page.locator(".said").first).to_contain_text("→ @old")
 
     page.get_by_role("link", name="Show earlier ones").click()
     expect(page.locator(".said").first).to_contain_text("Prompt 0.")
     page.locator(".said .byline a").first.click()
     expect(page.locator(":target")).to_contain_text("Prompt 0.")
+
+
+def test_what_is_erased_leaves_the_page_of_a_reader_who_has_scrolled_up(new_page, node, host):
+    room = Room(host, node.client(host.member.token))
+    erased, kept = room.agent("erased").prompt("09:00", "Regretted."), room.agent("kept")
+    for number in range(40):
+        kept.prompt(f"10:{number}", f"Prompt {number}.")
+    room.store()
+    page = new_page(host.member)
+    page.goto(f"/channel?project={room.name}&name=docs")
+    ready(page).evaluate("scrollTo(0, 0)")
+    expect(page.locator(".said").first).to_contain_text("Regretted.")
+
+    assert room.run("forget", erased.id, "--yes").exit_code == 0
+    room.post("Another.")
+
+    expect(page.locator(".said").last).to_contain_text("Another.")
+    expect(page.locator(".said").first).to_contain_text("Prompt 0.")
