@@ -65,3 +65,15 @@ def test_what_is_erased_leaves_the_page_of_a_reader_who_has_scrolled_up(new_page
 
     expect(page.locator(".said").last).to_contain_text("Another.")
     expect(page.locator(".said").first).to_contain_text("Prompt 0.")
+
+
+def test_long_channels_break_no_name_in_the_list(new_page, node, host):
+    room = Room(host, node.client(host.member.token), "a-project-with-a-rather-long-name")
+    room.agent("coder", "fix/" + "a-long-branch-" * 8).launched(-60).prompt(-50, "Go.")
+    room.store()
+    page = new_page(host.member, viewport={"width": 1000, "height": 700})
+
+    page.goto("/channels")
+
+    for name in ("@coder", host.member.name):
+        assert page.locator(".roll").get_by_text(name).evaluate("each => each.getClientRects().length") == 1
