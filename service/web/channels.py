@@ -5,8 +5,9 @@ from typing import Annotated
 from litestar import Response, get
 from litestar.params import QueryParameter
 
+from rollbook.auth.errors import NotFound
 from rollbook.service.api.parameters import Name, Team, ThisCaller, ThisNode
-from rollbook.service.history.chat.resolving import Question
+from rollbook.service.history.chat.resolving import Question, UnknownProject
 from rollbook.service.record.chat import cards, layout
 from rollbook.service.record.chat.selection import Wish
 from rollbook.service.web.choices import Asked, Choices
@@ -38,7 +39,10 @@ async def channel_page(
     pages = Pages(node, caller)
     choices = Choices.of(request, pages.links, "channel")
     question = Question(channel=name, project=project, pinned=True)
-    log = await node.chat.view(caller, question, Wish(last, prior=True), team=team)
+    try:
+        log = await node.chat.view(caller, question, Wish(last, prior=True), team=team)
+    except UnknownProject:
+        raise NotFound(f"None of your teams has a session of the project {project}.") from None
     return await pages.render_in_thread(
         "channel.html",
         log=log,

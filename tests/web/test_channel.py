@@ -77,3 +77,12 @@ def test_long_channels_break_no_name_in_the_list(new_page, node, host):
 
     for name in ("@coder", host.member.name):
         assert page.locator(".roll").get_by_text(name).evaluate("each => each.getClientRects().length") == 1
+
+
+def test_an_unknown_project_is_refused_with_no_advice_for_a_terminal(new_page, host):
+    page = new_page(host.member)
+
+    assert page.goto("/channel?project=unheard-of&name=docs").status == 404
+    expect(page.locator("main p").first).to_have_text(
+        "None of your teams has a session of the project unheard-of."
+    )

@@ -16,6 +16,10 @@ _LISTED = 20
 _HOW_TO_LIST = "To list the sessions, run: rollbook sessions"
 
 
+class UnknownProject(NotFound):
+    pass
+
+
 class Question(NamedTuple):
     target: str = ""
     channel: str | None = None  # Named apart from the target.
@@ -48,7 +52,7 @@ def resolve(shelves: Sequence[Shelf], question: Question) -> Scope:
         project = _elsewhere(shelves, named) or project
         agents = agents_of(shelves, project)
     if not (agents or question.exists):
-        raise NotFound(
+        raise UnknownProject(
             f"No project at {question.project or 'this place'}: none of your teams has a session of it. "
             "Run this in a project's directory, or pass --root <path> or --project <name>."
         )
