@@ -75,8 +75,9 @@ def test_long_channels_break_no_name_in_the_list(new_page, node, host):
 
     page.goto("/channels")
 
+    lines = "e => { const r = new Range(); r.selectNodeContents(e); return r.getClientRects().length }"
     for name in ("@coder", host.member.name):
-        assert page.locator(".roll").get_by_text(name).evaluate("each => each.getClientRects().length") == 1
+        assert page.locator(".roll").get_by_text(name).evaluate(lines) == 1
 
 
 def test_an_unknown_project_is_refused_with_no_advice_for_a_terminal(new_page, host):
