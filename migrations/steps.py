@@ -33,6 +33,7 @@ NODE = "node"
 HISTORY = "team_{team}"
 CATALOG = "catalog_{team}"
 
+# Only earlier releases read it. It stays so that they can run on these stores.
 _CLAIMS_BY_RESPONSE = {
     "map": """function (doc) {
   if (doc.type !== "claims" || doc.released) return;

@@ -1,6 +1,7 @@
 """Runs the API until it is told to stop."""
 
 import asyncio
+import gc
 import logging
 import signal
 import socket
@@ -47,11 +48,18 @@ async def run_server(settings: Settings, routers: Sequence[Router]) -> None:
                 server_header=False,
                 timeout_graceful_shutdown=settings.drain_seconds,
             )
+            _calm_the_collector()
             server = _Server(config, node.stopping)
             with listen(settings.bind, settings.port) as listener, _surviving_signals(server):
                 logger.info("Serving %s as node %s.", settings.base_url, node.identity.origin.node)
                 await server.serve([listener])
     logger.info("Stopped.")
+
+
+def _calm_the_collector() -> None:
+    """By default it walks all modules and catalogs many times a second while transcripts are read."""
+    gc.freeze()
+    gc.set_threshold(20_000, 20, 20)
 
 
 @contextmanager

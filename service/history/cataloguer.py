@@ -11,6 +11,7 @@ from dataclasses import dataclass
 import msgspec
 
 from rollbook.auth.origin import Origin
+from rollbook.service.history.claims import ClaimIndex, Ranks
 from rollbook.service.history.fold import SessionFold, rank_of
 from rollbook.service.history.strays import absent_sessions
 from rollbook.service.history.summary import CLAIMS_PREFIX, SUMMARY_PREFIX, Claims, Rank
@@ -27,8 +28,6 @@ _DOCUMENTS_A_READ = 40
 # Raise it when summaries gain something, and each node writes them all anew.
 _EDITION = "3"
 
-Ranks = dict[str, list[Rank]]
-
 
 @dataclass
 class _Open:
@@ -44,6 +43,7 @@ class Cataloguer(Job):
     def __init__(self, stores: TeamStores, origin: Origin) -> None:
         self._stores = stores
         self._origin = origin
+        self.claims = ClaimIndex(stores.catalog)
         self._open: OrderedDict[str, _Open] = OrderedDict()
 
     async def epoch(self) -> str:
@@ -51,6 +51,7 @@ class Cataloguer(Job):
 
     def resume(self) -> None:
         self._open.clear()
+        self.claims.restart()
 
     async def restake(self, keys: Sequence[str]) -> None:
         """Makes these sessions' claims what their chunks say. Do so for all before any is rebuilt."""
@@ -103,7 +104,10 @@ class Cataloguer(Job):
         arrived = {change.id: decode_document(change.doc) for change in changes if not change.deleted}
         deleted = [change.id for change in changes if change.deleted]
         released = await self._release_claims(deleted)
-        ranks = await self._ranks(await self._stake_claims(arrived.values()) | released)
+        touched = [*await self._stake_claims(arrived.values()), *released]
+        ranks = await self.claims.ranks(
+            (each[0], claims.session) for claims in touched for each in claims.responses
+        )
         for id in deleted:
             self._open.pop(ids.session_of(id) or "", None)
         for id in sorted(arrived):
@@ -114,10 +118,10 @@ class Cataloguer(Job):
             stale = await self._summarise(sorted(stale), arrived, ranks)
         await self._stores.catalog.remove_all([CLAIMS_PREFIX + id for id in deleted])
 
-    async def _stake_claims(self, documents: Iterable[TeamDocument]) -> set[str]:
+    async def _stake_claims(self, documents: Iterable[TeamDocument]) -> list[Claims]:
         staked = self._claims(documents)
         await self._stores.catalog.save_all([(claims, None) for claims in staked])
-        return {response[0] for claims in staked for response in claims.responses}
+        return staked
 
     def _claims(self, documents: Iterable[TeamDocument]) -> list[Claims]:
         staked = []
@@ -134,22 +138,15 @@ class Cataloguer(Job):
                     )
         return staked
 
-    async def _release_claims(self, chunks: Sequence[str]) -> set[str]:
-        """Takes them out of the view but keeps them, so a retry still learns which relatives to recompute."""
+    async def _release_claims(self, chunks: Sequence[str]) -> list[Claims]:
+        """Ends them but keeps them, so a retry still learns which relatives to recompute."""
         catalog, names = self._stores.catalog, [CLAIMS_PREFIX + id for id in chunks]
         revisions = await catalog.revisions(names)
         held = [
             msgspec.json.decode(body, type=Claims) for body in (await catalog.fetch(list(revisions))).values()
         ]
         await catalog.save_all([(msgspec.structs.replace(c, released=True), revisions[c.id]) for c in held])
-        return {response[0] for claims in held for response in claims.responses}
-
-    async def _ranks(self, responses: Collection[str]) -> Ranks:
-        ranks: Ranks = {id: [] for id in responses}
-        for row in await self._stores.catalog.view("claims", "by_response", list(responses)):
-            session, negative_total, inherited = row.value
-            ranks[row.key].append(Rank(negative_total, inherited, session))
-        return ranks
+        return held
 
     def _extend(self, document: TeamDocument) -> None:
         key = ids.session_of(document.id) or ""
@@ -170,7 +167,7 @@ class Cataloguer(Job):
         """Returns the sessions whose summary another process wrote meanwhile."""
         catalog = self._stores.catalog
         reopened = await self._reopen([key for key in keys if key not in self._open], arrived)
-        ranks = ranks | await self._ranks({id for fold in reopened for id in fold.answers} - ranks.keys())
+        ranks = ranks | await self.claims.ranks((id, fold.key) for fold in reopened for id in fold.answers)
         summaries, lost = [], set()
         for key in keys:
             self._open.move_to_end(key)

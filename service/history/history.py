@@ -254,6 +254,9 @@ class History:
         shelf, summary = await self.find(caller, ref, team)
         return await Transcript.open(shelf.stores, summary)
 
+    async def relatives(self, access: TeamAccess, keys: set[str]) -> set[str]:
+        return await (await self._upkeep_of(access.team)).cataloguer.claims.relatives(keys)
+
     async def catch_up(self, access: TeamAccess, seconds: float = _PATIENCE_SECONDS) -> bool:
         upkeep = await self._upkeep_of(access.team)
         return await upkeep.catalog.catch_up(seconds)

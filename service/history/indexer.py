@@ -1,7 +1,7 @@
 """Keeps a team's search index: conversation, tool-call headlines, errors and titles, but no tool output."""
 
 import hashlib
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import AsyncIterator, Collection, Iterator, Sequence
 
 import msgspec
 
@@ -24,6 +24,8 @@ from rollbook.service.store.stores import TeamStores
 
 # Private-use characters that bracket a match. They are kept out of the index, so no text can forge one.
 MARKS = ("\ue000", "\ue001")
+
+_DOCUMENTS_A_READ = 100
 
 SECOND_FORM = "?"  # Ends the kind of such a passage.
 
@@ -48,7 +50,9 @@ _TOPICS_OF_CALLS: dict[str, Topic] = {"shell": "commands", "read": "files", "edi
 class Indexer(Job):
     name = "search index"
     pace = 0.2
-    batch = 300
+    # An update costs Meilisearch seconds on a large index, however little it holds.
+    batch = 5000
+    bodies = False
 
     def __init__(self, stores: TeamStores) -> None:
         self._stores = stores
@@ -63,13 +67,11 @@ class Indexer(Job):
     async def apply(self, changes: Sequence[Change]) -> None:
         chunks = [change for change in changes if holds_text(change.id)]
         deleted = [change.id for change in chunks if change.deleted]
-        bodies = {change.id: change.doc for change in chunks if not change.deleted}
-        marks = await marks_of(self._stores, [change.id for change in chunks])
+        marks = await marks_of(self._stores, deleted)
         await self._index.delete_chunks([_digest(id) for id in deleted])
-        bodies |= await self._survivors(
-            [id for id in deleted if _is_amended(marks.get(ids.session_of(id) or ""))]
-        )
-        await self._index.add(list(_by_id(bodies, marks).values()))
+        amended = [id for id in deleted if _is_amended(marks.get(ids.session_of(id) or ""))]
+        arrived = [change.id for change in chunks if not change.deleted]
+        await self._index.add_all(self._pages([*arrived, *await self._survivors(amended)]))
 
     async def mend_settings(self) -> None:
         await self._index.configure()
@@ -85,11 +87,14 @@ class Indexer(Job):
         # Chunks of the same lines share their passages, and the last to be written stays.
         chunks = [place.text for place in sorted(held, key=best_first, reverse=True)]
         chunks += [id for id in texts if not has_blob(id)]
-        for start in range(0, len(chunks), self.batch):
-            page = chunks[start : start + self.batch]
-            passages = _by_id(await history.fetch(page), await marks_of(self._stores, page))
-            await self._index.add(list(passages.values()))
-            stale = {id: entry for id, entry in stale.items() if id not in passages}
+
+        async def fresh() -> AsyncIterator[list[Passage]]:
+            async for passages in self._pages(chunks):
+                for passage in passages:
+                    stale.pop(passage.id, None)
+                yield passages
+
+        await self._index.add_all(fresh())
         await self._index.delete(list(stale.values()))
 
     async def remove_strays(self, known: Collection[str]) -> None:
@@ -98,15 +103,19 @@ class Indexer(Job):
         gone = await absent_sessions(self._stores, {str(entry.session) for entry in others})
         await self._index.delete([entry for entry in others if str(entry.session) in gone])
 
-    async def _survivors(self, deleted: Sequence[str]) -> dict[str, msgspec.Raw]:
+    async def _pages(self, chunks: Sequence[str]) -> AsyncIterator[list[Passage]]:
+        for start in range(0, len(chunks), _DOCUMENTS_A_READ):
+            page = chunks[start : start + _DOCUMENTS_A_READ]
+            bodies, marks = await self._stores.history.fetch(page), await marks_of(self._stores, page)
+            yield list(_by_id(bodies, marks).values())
+
+    async def _survivors(self, deleted: Sequence[str]) -> list[str]:
         """Chunks of the same lines share their passages, so these may just have lost theirs."""
         gone = list(filter(None, map(ids.parse_chunk_id, deleted)))
         streams = sorted({ids.chunk_prefix(place.session, place.stream) for place in gone})
         listings = await self._stores.history.ranges([KeyRange(prefix) for prefix in streams])
         held = filter(None, (ids.parse_chunk_id(row.id) for rows in listings for row in rows))
-        return await self._stores.history.fetch(
-            [place.text for place in held if any(_overlap(place, other) for other in gone)]
-        )
+        return [place.text for place in held if any(_overlap(place, other) for other in gone)]
 
 
 def _is_amended(marks: Marks | None) -> bool:

@@ -3,20 +3,17 @@
 import time
 from collections.abc import Iterator, Sequence
 
-import msgspec
-
 from rollbook.auth.errors import Conflict, Invalid, NotAllowed, NotFound
 from rollbook.auth.gate import Caller
 from rollbook.service.history.catalog import Filters, position
 from rollbook.service.history.erasing import Erasing, Reach
 from rollbook.service.history.scanning import Finds, find_outdated, find_text
 from rollbook.service.history.sessions import find_session
-from rollbook.service.history.summary import CLAIMS_PREFIX, Claims, Summary
+from rollbook.service.history.summary import Summary
 from rollbook.service.ingest.maskers import Maskers
 from rollbook.service.ingest.rewriting import open_reviser
 from rollbook.service.masking.redaction import Redactor, Trace, traces_of
 from rollbook.service.masking.secrets import MASK
-from rollbook.service.record import ids
 from rollbook.service.record.erasing import (
     MAX_TARGETS,
     MAX_TEXT_LENGTH,
@@ -99,7 +96,7 @@ async def select(erasing: Erasing, caller: Caller, choice: Choice) -> Selection:
     forks = [
         (reach, fork)
         for reach in reaches
-        for fork in await _forks(reach, {s.session.key for holder, s in chosen if holder is reach})
+        for fork in await _forks(erasing, reach, {s.session.key for holder, s in chosen if holder is reach})
     ]
     return Selection(
         targets=[reach.target(summary) for reach, summary in chosen],
@@ -201,13 +198,8 @@ def _refuse_namesakes(choice: Choice, chosen: Sequence[tuple[Reach, Summary]]) -
         raise Conflict(f"Several projects have that name. Give a whole one, such as: {', '.join(seen)}")
 
 
-async def _forks(reach: Reach, keys: set[str]) -> list[Summary]:
+async def _forks(erasing: Erasing, reach: Reach, keys: set[str]) -> list[Summary]:
     """The other sessions that hold one of the same model responses."""
-    catalog, relatives = reach.shelf.stores.catalog, set()
-    for key in keys:
-        bodies = catalog.scan(CLAIMS_PREFIX + ids.session_prefix(key))
-        claims = [msgspec.json.decode(body, type=Claims) async for body in bodies]
-        responses = sorted({response[0] for each in claims for response in each.responses})
-        relatives |= {row.value[0] for row in await catalog.view("claims", "by_response", responses)}
+    relatives = await erasing.history.relatives(reach.shelf.access, keys)
     known = reach.shelf.catalog.erasable
-    return sorted((known[key] for key in relatives - keys if key in known), key=position)
+    return sorted((known[key] for key in relatives if key in known), key=position)

@@ -157,7 +157,7 @@ class Rank(NamedTuple):
 
 
 class Claims(Document, frozen=True, kw_only=True, tag="claims"):
-    """The responses in one chunk, for the view that finds a session's relatives."""
+    """The responses in one chunk, by which a session's relatives are found."""
 
     session: str
     responses: list[tuple[str, int, bool]]  # The response's id, then the start of its `Rank`.

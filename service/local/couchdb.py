@@ -16,6 +16,8 @@ _VM_ARGS = """\
 -noinput
 +Bd
 +SDio 16
+# Heaps that a request seldom outgrows.
++hms 4096
 # Idle schedulers sleep instead of spinning.
 +sbwt none
 +sbwtdcpu none
@@ -57,7 +59,7 @@ retries_per_request = 1
 startup_jitter = 100
 
 [ken]
-; The one view is read right after each write to it, so nothing needs to be indexed in the background.
+; No view is read, so none needs to be built in the background.
 batch_channels = 0
 incremental_channels = 0
 

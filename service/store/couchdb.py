@@ -309,13 +309,6 @@ class Database:
                 return
             start = rows[_PAGE].id
 
-    async def view(self, design: str, name: str, keys: Sequence[Any]) -> list[Row]:
-        """In no order."""
-        if not keys:
-            return []
-        body = {"keys": keys, "sorted": False}
-        return (await self.query(f"_design/{design}/_view/{name}", body, _Rows)).rows
-
     async def changes(
         self, since: str, *, limit: int, bodies: bool = False, wait: float = 0, selector: Any = None
     ) -> Changes:

@@ -1,7 +1,7 @@
 """One team's search index. It is derived, so whoever finds it missing makes it again."""
 
 import asyncio
-from collections.abc import Collection, Iterator, Mapping, Sequence
+from collections.abc import AsyncIterable, Collection, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from typing import Any, NamedTuple, Self
 
@@ -146,11 +146,18 @@ class Index:
         with observed(STORE, "configure"), _translated():
             await self._finish(await self._index.update_settings(_SETTINGS))
 
-    async def add(self, passages: Sequence[Passage]) -> None:
-        if passages:
-            with observed(STORE, "add"), _translated():
-                documents = msgspec.to_builtins(passages)
-                await self._finish(await self._index.add_documents(documents, primary_key="id"))
+    async def add_all(self, pages: AsyncIterable[Sequence[Passage]]) -> None:
+        """All are sent before any is waited for, so that Meilisearch takes them in as one or two updates."""
+        tasks = []
+        async for passages in pages:
+            if passages:
+                with observed(STORE, "add"), _translated():
+                    tasks.append(
+                        await self._index.add_documents(msgspec.to_builtins(passages), primary_key="id")
+                    )
+        for task in tasks:
+            with observed(STORE, "add", waits=True), _translated():
+                await self._finish(task)
 
     async def delete_chunks(self, digests: Collection[str]) -> None:
         if digests:

@@ -17,11 +17,11 @@ from support.rule_cache import compiled_rules
 
 
 class FrugalCouchDB(CouchDB):
-    """Many share a few cores, so each has one scheduler, and heaps that a request seldom outgrows."""
+    """Many share a few cores, so each has one scheduler."""
 
     def prepare(self):
         command, env = super().prepare()
-        return [*command, "+S", "1", "+hms", "4096"], env
+        return [*command, "+S", "1"], env
 
 
 def require_bundled_stack():

@@ -8,6 +8,7 @@ from collections import Counter
 from datetime import UTC, datetime, timedelta
 
 from benchmarks.scale.processes import disk_bytes, megabytes
+from benchmarks.scale.rig import TEAM
 from benchmarks.scale.sessions import Session
 from support.capture import Agent
 from support.overload import HEADROOM_MB, cap_memory, excesses, flood
@@ -19,12 +20,11 @@ _IDLE_SECONDS = 60
 
 
 def compacted(rig):
-    """The bytes that each store takes, once CouchDB has compacted its databases and views."""
+    """The bytes that each store takes, once CouchDB has compacted its databases."""
     rig.settle()
     inspector = rig.node.inspector
-    for name in inspector.databases():
-        for view in ("", "/claims") if name.startswith("catalog_") else ("",):
-            inspector.couchdb.post(f"{inspector.path(name)}/_compact{view}", json={}).raise_for_status()
+    for name in (f"team_{TEAM}", f"catalog_{TEAM}"):
+        inspector.couchdb.post(f"{inspector.path(name)}/_compact", json={}).raise_for_status()
 
     def is_quiet():
         time.sleep(2)
