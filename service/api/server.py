@@ -5,6 +5,7 @@ import gc
 import logging
 import signal
 import socket
+import sys
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 
@@ -48,7 +49,7 @@ async def run_server(settings: Settings, routers: Sequence[Router]) -> None:
                 server_header=False,
                 timeout_graceful_shutdown=settings.drain_seconds,
             )
-            _calm_the_collector()
+            _tune_the_interpreter()
             server = _Server(config, node.stopping)
             with listen(settings.bind, settings.port) as listener, _surviving_signals(server):
                 logger.info("Serving %s as node %s.", settings.base_url, node.identity.origin.node)
@@ -56,8 +57,10 @@ async def run_server(settings: Settings, routers: Sequence[Router]) -> None:
     logger.info("Stopped.")
 
 
-def _calm_the_collector() -> None:
-    """By default it walks all modules and catalogs many times a second while transcripts are read."""
+def _tune_the_interpreter() -> None:
+    # A request needs the event loop dozens of times, and waits this long at each while a thread works.
+    sys.setswitchinterval(0.001)
+    # By default the collector walks all modules and catalogs again and again while transcripts are read.
     gc.freeze()
     gc.set_threshold(20_000, 20, 20)
 

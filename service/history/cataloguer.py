@@ -91,6 +91,7 @@ class Cataloguer(Job):
         await catalog.remove_all([id for id, key in owners.items() if key in gone])
 
     async def apply(self, changes: Sequence[Change]) -> None:
+        self._stores.recent.take(self._stores.history, changes)
         try:
             await self._apply([change for change in changes if ids.session_of(change.id)])
         except BaseException:

@@ -146,7 +146,10 @@ class History:
         behind = False
         for access in readable_teams(caller, team):
             upkeep = await self._upkeep_of(access.team)
-            behind |= any(await asyncio.gather(upkeep.search.backlog(), upkeep.catalog.backlog()))
+            positions = {await upkeep.search.reached(), await upkeep.catalog.reached()}
+            behind |= any(
+                await asyncio.gather(*map(self._stores.team(access).history.count_changes, positions))
+            )
         return behind
 
     async def grep(

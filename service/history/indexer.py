@@ -6,7 +6,7 @@ from collections.abc import AsyncIterator, Collection, Iterator, Sequence
 import msgspec
 
 from rollbook.service.history.strays import absent_sessions
-from rollbook.service.ingest.erasure import Marks, marks_of
+from rollbook.service.ingest.erasure import Marks, MarkWatch
 from rollbook.service.ingest.withholding import has_blob, holds_text
 from rollbook.service.record import ids
 from rollbook.service.record.coverage import best_first
@@ -57,6 +57,7 @@ class Indexer(Job):
     def __init__(self, stores: TeamStores) -> None:
         self._stores = stores
         self._index = stores.index
+        self._marks = MarkWatch(stores)
 
     async def epoch(self) -> str:
         return f"{await self._index.created_at()} {_EDITION}"
@@ -64,10 +65,14 @@ class Indexer(Job):
     async def start_over(self) -> None:
         await self._index.configure()
 
+    def resume(self) -> None:
+        self._marks.forget()
+
     async def apply(self, changes: Sequence[Change]) -> None:
+        self._marks.see([change.id for change in changes])
         chunks = [change for change in changes if holds_text(change.id)]
         deleted = [change.id for change in chunks if change.deleted]
-        marks = await marks_of(self._stores, deleted)
+        marks = await self._marks.of(deleted)
         await self._index.delete_chunks([_digest(id) for id in deleted])
         amended = [id for id in deleted if _is_amended(marks.get(ids.session_of(id) or ""))]
         arrived = [change.id for change in chunks if not change.deleted]
@@ -79,6 +84,7 @@ class Indexer(Job):
     async def rebuild(self, keys: Sequence[str]) -> None:
         """Writes these sessions' passages anew, and then removes those that no chunk gives."""
         history = self._stores.history
+        self._marks.forget()
         # Before the chunks, so that a passage which is added meanwhile is not taken for a stale one.
         stale = {entry.id: entry for entry in await self._index.entries(keys)}
         listings = await history.ranges([KeyRange(ids.session_prefix(key)) for key in keys])
@@ -106,8 +112,8 @@ class Indexer(Job):
     async def _pages(self, chunks: Sequence[str]) -> AsyncIterator[list[Passage]]:
         for start in range(0, len(chunks), _DOCUMENTS_A_READ):
             page = chunks[start : start + _DOCUMENTS_A_READ]
-            bodies, marks = await self._stores.history.fetch(page), await marks_of(self._stores, page)
-            yield list(_by_id(bodies, marks).values())
+            bodies = await self._stores.recent.fetch(self._stores.history, page)
+            yield list(_by_id(bodies, await self._marks.of(page)).values())
 
     async def _survivors(self, deleted: Sequence[str]) -> list[str]:
         """Chunks of the same lines share their passages, so these may just have lost theirs."""

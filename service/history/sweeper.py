@@ -12,7 +12,7 @@ from contextlib import suppress
 
 from rollbook.auth.origin import Document, Origin, new_id
 from rollbook.service.history.summary import SUMMARY_PREFIX
-from rollbook.service.ingest.erasure import Marks, marks_of, purge
+from rollbook.service.ingest.erasure import Marks, MarkWatch, marks_of, purge
 from rollbook.service.ingest.maskers import Maskers
 from rollbook.service.ingest.rewriting import Outcome, Rewrite, open_reviser
 from rollbook.service.record import ids
@@ -46,13 +46,16 @@ class Eraser(Job):
         self._stores = stores
         self._origin = origin
         self._sweeper = sweeper
+        self._marks = MarkWatch(stores)
 
     def resume(self) -> None:
+        self._marks.forget()
         self._sweeper.take_over()
 
     async def apply(self, changes: Sequence[Change]) -> None:
         arrived = [change.id for change in changes if not change.deleted]
-        marks = await marks_of(self._stores, arrived)
+        self._marks.see(arrived)
+        marks = await self._marks.of(arrived)
         owed = {id for id in arrived if id.startswith(ids.ORDER_PREFIX)}
         for id in arrived:
             if (key := ids.session_of(id)) in marks and (prefix := ids.session_prefix(key or "")) not in owed:

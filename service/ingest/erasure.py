@@ -78,6 +78,30 @@ async def marks_of(stores: TeamStores, document_ids: Sequence[str]) -> dict[str,
     return marks
 
 
+class MarkWatch:
+    """`marks_of` for a follower, which need not ask again of a session until its changes bring a mark."""
+
+    def __init__(self, stores: TeamStores) -> None:
+        self._stores = stores
+        self._unmarked: set[str] = set()
+
+    def forget(self) -> None:
+        self._unmarked.clear()
+
+    def see(self, changed: Sequence[str]) -> None:
+        for id in changed:
+            if (key := ids.session_of(id)) and id.startswith(
+                (ids.amendment_prefix(key), ids.erasure_prefix(key))
+            ):
+                self._unmarked.discard(key)
+
+    async def of(self, document_ids: Sequence[str]) -> dict[str, Marks]:
+        asked = [id for id in document_ids if ids.session_of(id) not in self._unmarked]
+        marks = await marks_of(self._stores, asked)
+        self._unmarked |= set(filter(None, map(ids.session_of, asked))) - marks.keys()
+        return marks
+
+
 async def purge(stores: TeamStores, key: str) -> bool:
     """Deletes all of an erased session but its erasure. Returns whether there was a document to delete."""
     held = await stores.history.ids(KeyRange(ids.session_prefix(key)))

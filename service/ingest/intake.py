@@ -13,9 +13,10 @@ from typing import TypeVar
 import msgspec
 
 from rollbook.auth.gate import Caller
-from rollbook.auth.origin import Origin
+from rollbook.auth.origin import Document, Origin
 from rollbook.service.ingest.amendments import Amendments
 from rollbook.service.ingest.drafting import Drafter, Drafts, events_position
+from rollbook.service.ingest.gathering import Gatherer
 from rollbook.service.ingest.lanes import Lane
 from rollbook.service.ingest.maskers import Maskers
 from rollbook.service.ingest.notes import under_policy
@@ -71,11 +72,15 @@ class Intake:
         self._stores = stores
         self._maskers = maskers
         self._placer = Placer(stores)
+        self._read_together = Gatherer(stores.history.ranges)
+        self._write_together = Gatherer[Document, None](stores.history.add)
 
     async def store(self, caller: Caller, arrivals: Sequence[Arrival], lane: Lane) -> None:
         await self._stores.book.admit(caller.origin, caller.name)
         questions = [self._questions(arrival) for arrival in arrivals]
-        answers = iter(await self._stores.history.ranges([span for asked in questions for span in asked]))
+        read = self._read_together if lane.gathers else self._stores.history.ranges
+        write = self._write_together if lane.gathers else self._stores.history.add
+        answers = iter(await read([span for asked in questions for span in asked]))
         await _side_by_side(
             self._place(arrival, asked, [next(answers) for _ in asked])
             for arrival, asked in zip(arrivals, questions, strict=True)
@@ -83,20 +88,20 @@ class Intake:
         masker = await self._maskers.of(self._stores)
         drafts = await lane.run(lambda: self._draft_all(masker, caller.origin, arrivals))
         await _side_by_side(self._stores.blobs.put(*blob) for draft in drafts for blob in draft.blobs.items())
-        await self._stores.history.add([document for draft in drafts for document in draft.head])
-        await self._stores.history.add([document for draft in drafts for document in draft.documents])
+        await write([document for draft in drafts for document in draft.head])
+        await write([document for draft in drafts for document in draft.documents])
         _count(self._stores.team, arrivals, drafts)
 
     def _questions(self, arrival: Arrival) -> list[KeyRange]:
         key = arrival.session.key
-        asked = [KeyRange(ids.head_prefix(key), bodies=True), *map(self._placer.listing, arrival.targets)]
-        if events := arrival.upload.events:
-            since = events_position(key, min(event.at for event in events))
-            asked.append(KeyRange(ids.events_prefix(key), since, bodies=True))
-        return asked
+        # The latest events sort just before the head, so one range reads both.
+        since = min((event.at for event in arrival.upload.events), default=None)
+        head = KeyRange(ids.head_prefix(key), events_position(key, since) if since else None, bodies=True)
+        return [head, *map(self._placer.listing, arrival.targets)]
 
     async def _place(self, arrival: Arrival, asked: list[KeyRange], answers: list[list[Row]]) -> None:
-        head, *listings = answers
+        latest, *listings = answers
+        head = [row for row in latest if row.id.startswith(asked[0].prefix)]
         if any(row.id.startswith(ids.erasure_prefix(arrival.session.key)) for row in head):
             arrival.placements = [
                 Placement(target, target.stream, "stored", target.lines.stop - target.raw.unterminated)
@@ -115,10 +120,10 @@ class Intake:
                 arrival.refusal = "This session was changed by a newer release. Upgrade this node."
                 return
         if arrival.upload.events:
-            stored = (decode_document(row.doc) for row in listings.pop())
+            stored = (decode_document(row.doc) for row in latest if row.id < asked[0].prefix)
             held = {event.id for batch in stored if isinstance(batch, Events) for event in batch.events}
             arrival.events = [event for event in arrival.upload.events if event.id not in held]
-        for target, span, rows in zip(arrival.targets, asked[1:], listings, strict=False):
+        for target, span, rows in zip(arrival.targets, asked[1:], listings, strict=True):
             arrival.placements.append(await self._placer.place(target, span, [row.id for row in rows]))
 
     def _draft_all(self, masker: Masker, origin: Origin, arrivals: Sequence[Arrival]) -> list[Drafts]:

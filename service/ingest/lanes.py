@@ -13,6 +13,7 @@ LIVE_BYTES = 256 * 2**10
 
 # The bytes of all bodies in memory at which a larger one is turned away, and at which any is.
 _ROOM_FOR_BULK, _ROOM_FOR_LIVE = 128 * 2**20, 160 * 2**20
+_CALM_UPLOADS, _CALM_LOOKS, _CALM_LOOK_SECONDS = 4, 50, 0.1
 
 
 class Busy(Exception):
@@ -47,10 +48,11 @@ class Doorway:
 
 
 class Lane:
-    def __init__(self, name: str, *, uploads: int, waiting: int) -> None:
+    def __init__(self, name: str, *, uploads: int, waiting: int, gathers: bool = False) -> None:
+        self.gathers = gathers  # Its uploads share their calls to CouchDB.
         self._threads = ThreadPoolExecutor(2, thread_name_prefix=name)
         self._turns = asyncio.Semaphore(uploads)
-        self._room = uploads + waiting
+        self._size = self._room = uploads + waiting
 
     @asynccontextmanager
     async def turn(self) -> AsyncIterator[None]:
@@ -62,6 +64,13 @@ class Lane:
                 yield
         finally:
             self._room += 1
+
+    async def until_calm(self) -> None:
+        """While uploads pile up here, other work should leave them the processor. But not for ever."""
+        for _ in range(_CALM_LOOKS):
+            if self._size - self._room <= _CALM_UPLOADS:
+                return
+            await asyncio.sleep(_CALM_LOOK_SECONDS)
 
     async def run(self, work: Callable[[], T]) -> T:
         return await asyncio.get_running_loop().run_in_executor(

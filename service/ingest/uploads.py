@@ -39,7 +39,7 @@ class Uploads:
         self._maskers = maskers
         self._masker = maskers.built_in
         self.doorway = Doorway()
-        self._live = Lane("live", uploads=64, waiting=1000)
+        self._live = Lane("live", uploads=64, waiting=1000, gathers=True)
         self._bulk = Lane("bulk", uploads=2, waiting=32)
         self._intakes: dict[str, Intake] = {}
         self._locks: WeakValueDictionary[str, asyncio.Lock] = WeakValueDictionary()
@@ -53,6 +53,8 @@ class Uploads:
         is_small = decompress(body, LIVE_BYTES) is not None
         lane, limit = (self._live, LIVE_BYTES) if is_small else (self._bulk, MAX_UPLOAD_BYTES)
         async with lane.turn(), AsyncExitStack() as held:
+            if not is_small:
+                await self._live.until_calm()
             upload, arrivals = await lane.run(lambda: self._open(caller, body, limit))
             # A retry waits for the attempt that it repeats, and then finds its lines held.
             for key in sorted(arrival.session.key for arrival in arrivals):

@@ -29,8 +29,8 @@ _INI = """\
 [couchdb]
 uuid = {state.couchdb_uuid}
 single_node = true
-; This build's snappy, the default, garbles text that repeats itself.
-file_compression = deflate_1
+; This build's snappy, the default, garbles text that repeats itself, and deflate adds a third to each write.
+file_compression = none
 database_dir = ./data
 view_index_dir = ./data
 
@@ -57,6 +57,12 @@ max_history = 2
 interval = 2000
 retries_per_request = 1
 startup_jitter = 100
+
+[smoosh.ratio_dbs]
+; By default a small database that is written to often is compacted without a pause.
+priority = ratio
+min_priority = 3.0
+min_size = 134217728
 
 [ken]
 ; No view is read, so none needs to be built in the background.

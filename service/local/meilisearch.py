@@ -1,11 +1,15 @@
 """The bundled search store."""
 
+import os
 import shutil
+from contextlib import suppress
 from pathlib import Path
 
 from rollbook.service.local.ports import LOOPBACK
 from rollbook.service.local.server import Server, bare_environment, call
 from rollbook.service.local.state import State
+
+_INDEXING_NICENESS = 10
 
 
 class Meilisearch(Server):
@@ -36,3 +40,8 @@ class Meilisearch(Server):
 
     def probe(self) -> None:
         call(self.port, "/version", f"Bearer {self._key}")
+        # Uploads and searches go ahead of indexing, which would otherwise take a whole core from them.
+        for thread in Path(f"/proc/{self.pid}/task").glob("*"):
+            with suppress(OSError):
+                if (thread / "comm").read_text().startswith(("scheduler", "indexing-thread")):
+                    os.setpriority(os.PRIO_PROCESS, int(thread.name), _INDEXING_NICENESS)

@@ -17,6 +17,8 @@ _BIDIRECTIONAL = re.compile(r"[\u061c\u200e\u200f\u202a-\u202e\u2066-\u2069]")
 
 def plain(text: str) -> str:
     """Without control sequences, and with bidirectional controls spelled out. Tabs and newlines stay."""
+    if text.isprintable() or text.replace("\n", "").replace("\t", "").isprintable():
+        return text
     text = _CARRIAGE_RETURN.sub("\n", _CONTROL.sub("", text))
     return _BIDIRECTIONAL.sub(lambda match: f"<U+{ord(match[0]):04X}>", text)
 

@@ -26,6 +26,8 @@ logger = logging.getLogger(__name__)
 _POLL_SECONDS = 55  # CouchDB allows 60.
 _RETRY_SECONDS = 1
 _LOOK_SECONDS = 0.25
+# A job that is kept busy rests this many times as long as it worked, and so takes more at once.
+_REST_FOR_WORK, _LONGEST_REST_SECONDS = 3, 1.0
 
 
 class Checkpoint(Document, frozen=True, kw_only=True, tag="checkpoint"):
@@ -69,6 +71,8 @@ class Follower:
         self._error: str | None = None
         self._poll: asyncio.Timeout | None = None
         self._mark: tuple[str, float] | None = None
+        self._awaited = asyncio.Event()  # Someone waits for the job, so it rests no longer than its pace.
+        self._position: str | None = None  # Of the last checkpoint, while this process runs the job.
         self._saved = asyncio.Event()  # Set, and replaced, at each checkpoint.
         # Kept in the catalog, so that dropping the catalog starts every job again.
         self._checkpoint_id = f"_local/{job.name.replace(' ', '-')}"
@@ -87,6 +91,7 @@ class Follower:
                 if self._error is None:
                     logger.exception("The %s of team %s failed.", self._job.name, self._stores.team)
                 self._error = f"The {self._job.name} failed ({type(error).__name__}). See the server's log."
+            self._position = None
             if self._lease.held:
                 with suppress(StoreUnavailable):
                     await self._tell_trouble()
@@ -105,6 +110,9 @@ class Follower:
     async def backlog(self) -> int:
         return await self._stores.history.count_changes(await self._since())
 
+    async def reached(self) -> str:
+        return self._position or await self._since()
+
     async def lag(self) -> tuple[int, float]:
         """The backlog, and the seconds since a call of this first saw a change that still waits."""
         if not (backlog := await self.backlog()):
@@ -122,6 +130,7 @@ class Follower:
             return True
         sequence = await self._stores.history.end_of_feed(since)
         while True:
+            self._awaited.set()
             # Only another process's progress has to be polled for.
             pause = _LOOK_SECONDS if self._lease.held else delay
             with suppress(TimeoutError):
@@ -154,13 +163,14 @@ class Follower:
         while True:
             held = self._lease.held
             changes = await self._next(since, wait=held and not is_first)
+            began = time.monotonic()
             if await job.epoch() != epoch or (checkpoint := await self._checkpoint()) is None:
                 return
             if changes.results:
                 await self._apply(changes.results)
             if changes.results or (held and checkpoint.since != changes.last_seq):
                 await self._save(changes.last_seq, epoch)
-            since = changes.last_seq
+            self._position = since = changes.last_seq
             if is_first:
                 is_first, self._error = False, None
                 await self._tell_trouble()
@@ -168,7 +178,14 @@ class Follower:
                 # One that lost the lease while it hung may have written old results. It has mended them now.
                 if not held:
                     return
-                await asyncio.sleep(job.pace)
+                rest = min(_REST_FOR_WORK * (time.monotonic() - began), _LONGEST_REST_SECONDS)
+                await self._rest(max(job.pace, rest) if len(changes.results) > 1 else job.pace)
+
+    async def _rest(self, seconds: float) -> None:
+        await asyncio.sleep(self._job.pace)
+        with suppress(TimeoutError):
+            await asyncio.wait_for(self._awaited.wait(), seconds - self._job.pace)
+        self._awaited.clear()
 
     async def _next(self, since: str, *, wait: bool) -> Changes:
         ask = partial(self._stores.history.changes, since, limit=self._job.batch, bodies=self._job.bodies)

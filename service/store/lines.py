@@ -15,7 +15,7 @@ async def read_chunks(stores: TeamStores, held: Sequence[Run]) -> AsyncIterator[
     """None for one that has just been deleted, or that is too new for this release."""
     for start in range(0, len(held), _CHUNKS_A_READ):
         page = held[start : start + _CHUNKS_A_READ]
-        bodies = await stores.history.fetch([run.chunk.text for run in page])
+        bodies = await stores.recent.fetch(stores.history, [run.chunk.text for run in page])
         for run in page:
             document = decode_document(bodies[run.chunk.text]) if run.chunk.text in bodies else None
             yield run, document if isinstance(document, Chunk) else None

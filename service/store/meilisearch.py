@@ -114,7 +114,8 @@ class _Entries(msgspec.Struct):
 
 class Meilisearch:
     def __init__(self, url: str, key: str) -> None:
-        self._client = AsyncClient(url, key, timeout=10)
+        # A compressed answer comes in pieces, of which the last waits 40 ms for an acknowledgement.
+        self._client = AsyncClient(url, key, timeout=10, custom_headers={"Accept-Encoding": "identity"})
 
     async def close(self) -> None:
         await self._client.aclose()

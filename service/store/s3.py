@@ -3,20 +3,28 @@
 from collections.abc import AsyncIterator, Iterator
 from contextlib import asynccontextmanager, contextmanager
 from typing import Any
+from urllib.parse import quote
 
 import aioboto3
 import aiohttp
 from aiobotocore.config import AioConfig
+from botocore.auth import S3SigV4Auth
+from botocore.awsrequest import AWSRequest
+from botocore.credentials import Credentials
 from botocore.exceptions import BotoCoreError, ClientError
+from yarl import URL
 
 from rollbook.service.store.calls import observed
 from rollbook.service.store.errors import StoreFull, StoreUnavailable
 
 STORE = "S3"
 
+_CONNECT_SECONDS, _READ_SECONDS = 5, 30
+
 
 class Bucket:
-    def __init__(self, client: Any, name: str) -> None:
+    def __init__(self, client: Any, name: str, shortcut: "_Shortcut | None" = None) -> None:
+        self._shortcut = shortcut
         self._client = client
         self._name = name
 
@@ -26,7 +34,8 @@ class Bucket:
 
     async def put(self, key: str, data: bytes) -> None:
         with observed(STORE, "put"), _translated():
-            await self._client.put_object(Bucket=self._name, Key=key, Body=data)
+            if not (self._shortcut and await self._shortcut.put(key, data)):
+                await self._client.put_object(Bucket=self._name, Key=key, Body=data)
 
     async def get(self, key: str) -> bytes | None:
         with observed(STORE, "get"), _translated():
@@ -54,6 +63,28 @@ class Bucket:
             raise StoreUnavailable(STORE, "it did not delete an object")
 
 
+class _Shortcut:
+    """A signed PUT at a fifth of the client's cost, which was a fifth of all that a live upload took."""
+
+    def __init__(self, http: aiohttp.ClientSession, url: str, signer: S3SigV4Auth) -> None:
+        self._http = http
+        self._url = url
+        self._signer = signer
+
+    async def put(self, key: str, data: bytes) -> bool:
+        """False leaves it to the client, which retries, follows a bucket to its region and names faults."""
+        request = AWSRequest("PUT", f"{self._url}/{quote(key)}", data=data)
+        self._signer.add_auth(request)
+        url, headers = URL(request.url, encoded=True), dict(request.headers)
+        try:
+            async with self._http.put(url, data=data, headers=headers, allow_redirects=False) as answer:
+                return answer.status == 200
+        except TimeoutError:
+            raise
+        except aiohttp.ClientError:
+            return False
+
+
 @asynccontextmanager
 async def open_bucket(
     *, url: str, name: str, region: str, access_key: str, secret_key: str
@@ -66,8 +97,8 @@ async def open_bucket(
         defaults_mode="legacy",
         s3={"addressing_style": "path"},
         proxies={},
-        connect_timeout=5,
-        read_timeout=30,
+        connect_timeout=_CONNECT_SECONDS,
+        read_timeout=_READ_SECONDS,
         max_pool_connections=32,
         # The shipper retries; waiting here would only hold its request open.
         retries={"total_max_attempts": 2, "mode": "standard"},
@@ -76,8 +107,13 @@ async def open_bucket(
         response_checksum_validation="when_required",
         parameter_validation=False,
     )
-    async with session.client("s3", endpoint_url=url, config=config) as client:
-        yield Bucket(client, name)
+    signer = S3SigV4Auth(Credentials(access_key, secret_key), "s3", region)
+    timeout = aiohttp.ClientTimeout(sock_connect=_CONNECT_SECONDS, sock_read=_READ_SECONDS)
+    async with (
+        session.client("s3", endpoint_url=url, config=config) as client,
+        aiohttp.ClientSession(timeout=timeout, cookie_jar=aiohttp.DummyCookieJar()) as http,
+    ):
+        yield Bucket(client, name, _Shortcut(http, f"{url.rstrip('/')}/{quote(name)}", signer))
 
 
 @contextmanager

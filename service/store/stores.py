@@ -10,6 +10,7 @@ from rollbook.migrations.steps import CATALOG, HISTORY
 from rollbook.service.store.blobs import Blobs
 from rollbook.service.store.couchdb import CouchDB, Database
 from rollbook.service.store.meilisearch import Index, Meilisearch
+from rollbook.service.store.recent import Recent
 from rollbook.service.store.s3 import Bucket
 from rollbook.service.store.teambook import TeamBook
 
@@ -19,6 +20,7 @@ class TeamStores:
     team: str
     history: Database
     catalog: Database
+    recent: Recent
     blobs: Blobs
     index: Index
     book: TeamBook
@@ -41,6 +43,7 @@ class Stores:
         self.meilisearch = meilisearch
         self.checks = {"couchdb": couchdb.check, "s3": bucket.check, "meilisearch": meilisearch.check}
         self._namespace = namespace
+        self._recent = Recent()
         self._teams: dict[str, TeamStores] = {}
 
     def team(self, access: TeamAccess) -> TeamStores:
@@ -51,6 +54,7 @@ class Stores:
                 team=team,
                 history=history,
                 catalog=self.couchdb.database(CATALOG.format(team=team)),
+                recent=self._recent,
                 blobs=Blobs(self.bucket, f"{self._namespace}/{team}/"),
                 index=self.meilisearch.index(f"{self._namespace}_{team}"),
                 book=TeamBook(history),

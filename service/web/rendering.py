@@ -41,6 +41,7 @@ def _local(moment: datetime, clock: tzinfo, form: str = "%H:%M") -> str:
 
 TEMPLATES = Environment(
     loader=FileSystemLoader(Path(__file__).with_name("templates")),
+    auto_reload=False,
     autoescape=True,
     finalize=_finalize,
     undefined=StrictUndefined,

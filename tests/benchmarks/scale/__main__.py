@@ -14,6 +14,7 @@ from benchmarks.scale.rig import Rig
 from support.environment import isolated
 
 PARTS = ("backfill", "agentsview", "disk", "reading", "idle", "live", "peer", "mixed", "memory", "overload")
+_AT_EVERY_SIZE = ("idle", "live")
 
 
 def arguments():
@@ -40,8 +41,7 @@ def main():
             with Rig(directory / str(size) / "node") as rig:
                 waits = measure_archive(rig, history, report, asked, smallest)
                 smallest = smallest or waits
-                if size == max(asked.sessions):
-                    measure_loads(rig, history, report, asked)
+                measure_loads(rig, history, report, asked)
     print("\nMissed:", *report.missed or ["nothing"], sep="\n  ")
     return bool(report.missed)
 
@@ -69,14 +69,14 @@ def measure_loads(rig, history, report, asked):
         "peer": ("Live, with a linked peer", lambda: loads.with_a_peer(rig, history, report, asked.minutes)),
         "mixed": (
             "Live, beside a backfill",
-            lambda: loads.beside_a_backfill(rig, history, report, asked.source),
+            lambda: loads.beside_a_backfill(rig, history, report, asked.minutes, asked.source),
         ),
         "memory": ("Memory", lambda: footprint.memory(rig, report)),
         "overload": ("Past the limits", lambda: footprint.overload(rig, report)),
     }
     for name, (heading, measure) in parts.items():
-        if name in asked.only:
-            report.heading(heading)
+        if name in asked.only and (name in _AT_EVERY_SIZE or history.sessions == min(asked.sessions)):
+            report.heading(f"{heading}, at {history.sessions:,} sessions")
             measure()
 
 

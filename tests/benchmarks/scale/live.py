@@ -21,7 +21,8 @@ from support import uploads
 
 SESSIONS, APPEND_SECONDS = 200, 5
 READERS, READ_SECONDS = 10, 3
-_PROBED_SHARE, _PROBE_SECONDS = 0.02, 0.25
+# Few and slow, as each look is a search that adds to the load.
+_PROBED_SHARE, _PROBE_SECONDS = 0.005, 0.5
 _READING = {"list_page": 30, "session_page": 35, "channel_tail": 20, "search": 14, "analytics": 1}
 
 
@@ -98,12 +99,16 @@ class Load:
                 transcript.reply(f"The word is {word}.")
             new = transcript.data[sent:]
             part = uploads.part(new, first_line=lines)
-            body = uploads.body(uploads.session(transcript.session_id, part, events=[event]))
-            await self._ask("POST", "/api/v1/uploads", token, data=body)
+            await self._upload(token, uploads.session(transcript.session_id, part, events=[event]))
             self._waits["acknowledged"].append(time.perf_counter() - due)
             sent, lines = sent + len(new), lines + new.count(b"\n")
             if word:
                 self._tasks.create_task(self._look_for(word, token, due))
+        ending = {"id": "end", "action": "session_end", "at": datetime.now(UTC).isoformat()}
+        await self._upload(token, uploads.session(transcript.session_id, events=[ending]))
+
+    async def _upload(self, token, session):
+        await self._ask("POST", "/api/v1/uploads", token, data=uploads.body(session))
 
     async def _look_for(self, word, token, due):
         while word.encode() not in await self._ask("GET", "/api/v1/search", token, params={"q": word}):

@@ -22,14 +22,14 @@ def alone(rig, history, report, minutes):
     footprint.tell_disk(report, footprint.compacted(rig) - before, load.size)
 
 
-def beside_a_backfill(rig, history, report, source):
+def beside_a_backfill(rig, history, report, minutes, source):
     backlog = History(rig.directory.with_name("backlog"), _SESSIONS_IN_A_GIGABYTE, seed="backlog")
     host = rig.host("newcomer", backlog.make(source, only_for="newcomer"))
     load, meter = Load(rig, history), rig.meter()
     with ThreadPoolExecutor(1) as thread:
         backfill = thread.submit(lambda: host.run("backfill", timeout=None) and meter.seconds)
-        load.run(backfill.done)
-    report.note(meter)
+        load.run(lambda: backfill.done() or meter.seconds > minutes * 60)
+        report.note(meter)
     report.figure(
         f"The backfill of {backlog.size / 1e9:.1f} GB", backlog.size / 1e6 / backfill.result(), "MB/s"
     )
