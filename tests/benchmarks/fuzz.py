@@ -34,6 +34,12 @@ _SOURCES = {
     ("claude", RIMZ_LOG): ["samples/rimz/audit/transcript/*.jsonl"],
     ("claude", CLAUDE_TRANSCRIPTS_LOG): ["samples/claude-transcripts-bundle/docs.ndjson"],
 }
+_OVERVIEWS = [
+    *(("/sessions", {"view": view}) for view in ("table", "timeline", "calendar")),
+    *((path, {"zone": "Pacific/Kiritimati", "by": "day"}) for path in ("/analytics", "/api/v1/stats")),
+    *((path, {"q": "test file"}) for path in ("/search", "/api/v1/recall", "/turns", "/channels")),
+    ("/api/v1/blame", {"path": "."}),
+]
 
 pytestmark = pytest.mark.timeout(SECONDS + 300)
 
@@ -108,30 +114,30 @@ def test_upload_headers():
             unpack(with_damaged_bytes(frame, dice) if dice.random() < 0.1 else frame)
 
 
-def test_every_way_of_reading_a_damaged_session(node):
-    client = node.client(node.new_member().token)
-    for dice in rounds("sessions of up to 100 lines"):
-        agent, file, lines = damaged_run(dice, 100, dice.choice([0.1, 0.5, 1]))
-        name = f"fuzzed-{dice.getrandbits(64):x}"
-        uploads.send(client, name, b"\n".join([*lines, b""]), file=file, session_fields={"agent": agent})
+def test_every_way_of_reading_damaged_sessions(node):
+    for dice in rounds("a node, 10 sessions of up to 100 lines a round"):
+        client, sessions = node.client(node.new_member().token), []
+        for number in range(10):
+            agent, file, lines = damaged_run(dice, 100, dice.choice([0.1, 0.5, 1]))
+            part = uploads.part(b"\n".join([*lines, b""]), file=file)
+            sessions.append(uploads.session(f"fuzzed-{number}", part, agent=agent))
+        assert not any(receipt["refusal"] for receipt in uploads.upload(client, *sessions))
         uploads.settle(client)
-        session, api = uploads.read(client, f"sessions/{name}"), f"/api/v1/sessions/{name}"
-        channel = {"project": session["project"], "channel": session["channel"], "name": session["channel"]}
-        asked = [
-            *((f"/sessions/{name}{part}", {"backstage": True}) for part in ("", "/outline")),
-            *((f"{api}/{part}", {"whole": True}) for part in ("entries", "brief")),
-            *((f"{api}/export", {"format": format}) for format in ("markdown", "html")),
-            *((path, channel) for path in ("/api/v1/chat", "/channel")),
-            *(("/sessions", {"view": view}) for view in ("table", "timeline", "calendar")),
-            *(
-                (path, {"zone": "Pacific/Kiritimati", "by": "day"})
-                for path in ("/analytics", "/api/v1/stats")
-            ),
-            *((path, {"q": session["title"][:40] or "the"}) for path in ("/search", "/api/v1/recall")),
-            ("/api/v1/blame", {"path": "."}),
-        ]
-        for path, query in asked:
+        listed = uploads.read(client, "sessions")["sessions"]
+        assert len(listed) == len(sessions)
+        for path, query in [*_OVERVIEWS, *(asked for session in listed for asked in _views_of(session))]:
             assert client.get(path, params=query).status_code < 500, (path, node.log_path.read_text()[-3000:])
+
+
+def _views_of(session):
+    page, api = f"/sessions/{session['key']}", f"/api/v1/sessions/{session['key']}"
+    channel = {"project": session["project"], "channel": session["channel"], "name": session["channel"]}
+    return [
+        *((page + part, {"backstage": True}) for part in ("", "/outline")),
+        (f"{api}/brief", {}),
+        *((f"{api}/export", {"format": format}) for format in ("markdown", "html")),
+        *((path, channel) for path in ("/api/v1/chat", "/channel")),
+    ]
 
 
 def _is_json(line):

@@ -1,3 +1,6 @@
+import os
+from pathlib import Path
+
 import httpx
 import pytest
 
@@ -25,6 +28,16 @@ def test_couchdb_runs_with_the_settings_that_replication_needs(couchdb, stores):
 
 def test_meilisearch_sends_no_analytics(stores):
     assert 'telemetry:\t"Disabled"' in stores.meilisearch.log_path.read_text()
+
+
+def test_meilisearch_indexes_at_a_lower_priority_than_it_searches(stores):
+    threads = Path(f"/proc/{stores.meilisearch.pid}/task").iterdir()
+    niceness = {
+        (each / "comm").read_text().strip(): os.getpriority(os.PRIO_PROCESS, int(each.name))
+        for each in threads
+    }
+    assert niceness["scheduler"] == niceness["indexing-thread"] >= 10
+    assert niceness["meilisearch"] == os.getpriority(os.PRIO_PROCESS, 0)
 
 
 def test_text_that_repeats_itself_comes_back_as_it_went(client):

@@ -1,14 +1,15 @@
 """An HTTP reverse proxy in front of a real node. It notes each upload, and can answer one itself."""
 
 import json
-import threading
 import time
 from dataclasses import dataclass
 from http.client import HTTPConnection
-from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from http.server import BaseHTTPRequestHandler
 from urllib.parse import urlsplit
 
 import zstandard
+
+from support.serving import LoopbackServer
 
 
 @dataclass
@@ -23,14 +24,14 @@ class Seen:
         return [(one["id"], part["file"]) for one in self.sessions for part in one.get("parts", [])]
 
 
-class Gateway(ThreadingHTTPServer):
+class Gateway(LoopbackServer):
     """Set `intercept` to a function of a `Seen` that returns None, or a status and headers to answer with.
 
     As a host's `http_proxy`, it makes any name lead to the node.
     """
 
     def __init__(self, target):
-        super().__init__(("127.0.0.1", 0), _Handler)
+        super().__init__(_Handler)
         self.target = urlsplit(target).netloc
         self.url = f"http://127.0.0.1:{self.server_port}"
         self.uploads = []
@@ -41,14 +42,6 @@ class Gateway(ThreadingHTTPServer):
     def ids(self):
         """Of every session that any upload has named."""
         return {session["id"] for upload in self.uploads for session in upload.sessions}
-
-    def __enter__(self):
-        threading.Thread(target=self.serve_forever, args=(0.02,), daemon=True).start()
-        return self
-
-    def __exit__(self, *_):
-        self.shutdown()
-        self.server_close()
 
 
 class _Handler(BaseHTTPRequestHandler):

@@ -9,9 +9,9 @@ import shutil
 import socket
 import subprocess
 import sys
-import threading
 
 from support.prerequisites import require
+from support.serving import in_background, pour
 
 LOOPBACK = "127.0.0.1"
 
@@ -65,13 +65,13 @@ class Namespace:
         """Make this loopback port of ours answer at the same address inside."""
         listener = self.listen(port)
         self._bridges.append(listener)
-        _in_background(_accept, listener, port, socket.socket)
+        in_background(_accept, listener, port, socket.socket)
 
     def expose(self, port):
         """Make this loopback port inside answer at a port of ours, and return that."""
         listener = socket.create_server((LOOPBACK, 0))
         self._bridges.append(listener)
-        _in_background(_accept, listener, port, self._new_socket)
+        in_background(_accept, listener, port, self._new_socket)
         return listener.getsockname()[1]
 
     def _new_socket(self):
@@ -80,16 +80,10 @@ class Namespace:
         return socket.socket(fileno=descriptor)
 
 
-def _in_background(function, *args):
-    thread = threading.Thread(target=function, args=args, daemon=True)
-    thread.start()
-    return thread
-
-
 def _accept(listener, port, new_socket):
     with contextlib.suppress(OSError):
         while True:
-            _in_background(_relay, listener.accept()[0], new_socket(), port)
+            in_background(_relay, listener.accept()[0], new_socket(), port)
 
 
 def _relay(client, server, port):
@@ -97,14 +91,6 @@ def _relay(client, server, port):
         for end in (client, server):
             end.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
         server.connect((LOOPBACK, port))
-        requests = _in_background(_pour, client, server)
-        _pour(server, client)
+        requests = in_background(pour, client, server)
+        pour(server, client)
         requests.join()
-
-
-def _pour(source, target):
-    with contextlib.suppress(OSError):
-        while data := source.recv(65536):
-            target.sendall(data)
-    with contextlib.suppress(OSError):
-        target.shutdown(socket.SHUT_WR)

@@ -7,6 +7,7 @@ from contextlib import suppress
 from urllib.parse import urlsplit
 
 from rollbook.service.local.ports import free_port
+from support.serving import in_background
 
 
 class Proxy:
@@ -59,12 +60,12 @@ class Proxy:
             self._mode = (hanging, allowance, then, answers_up_to)
             if self._listener is None:
                 self._listener = socket.create_server(("127.0.0.1", self._port))
-                _in_thread(self._accept, self._listener)
+                in_background(self._accept, self._listener)
 
     def _accept(self, listener):
         with suppress(OSError):
             while True:
-                _in_thread(self._serve, listener.accept()[0])
+                in_background(self._serve, listener.accept()[0])
 
     def _serve(self, client):
         with self._lock:
@@ -90,7 +91,7 @@ class Proxy:
 
         with suppress(OSError):
             server.connect(self._target)
-            _in_thread(answer)
+            in_background(answer)
             while data := client.recv(2**16):
                 if allowance is not None and passed + len(data) > allowance:
                     server.sendall(data[: allowance - passed])
@@ -111,7 +112,3 @@ def _reset(*sockets):
             one.setsockopt(socket.SOL_SOCKET, socket.SO_LINGER, struct.pack("ii", 1, 0))
             one.shutdown(socket.SHUT_RDWR)  # Wakes a thread that is reading it.
         one.close()
-
-
-def _in_thread(function, *args):
-    threading.Thread(target=function, args=args, daemon=True).start()

@@ -1,29 +1,21 @@
 """A company's web proxy, on loopback. It speaks CONNECT, and only to this machine."""
 
 import socket
-import threading
 from base64 import b64encode
-from contextlib import suppress
-from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from http.server import BaseHTTPRequestHandler
 from secrets import token_hex
 
+from support.serving import LoopbackServer, in_background, pour
 
-class Tunnel(ThreadingHTTPServer):
+
+class Tunnel(LoopbackServer):
     """Use it in a `with`. `url` holds the password that it demands; `targets` lists what it connected."""
 
     def __init__(self):
-        super().__init__(("127.0.0.1", 0), _Handler)
+        super().__init__(_Handler)
         self.login = f"dev:{token_hex(8)}"
         self.url = f"http://{self.login}@127.0.0.1:{self.server_port}"
         self.targets = []
-
-    def __enter__(self):
-        threading.Thread(target=self.serve_forever, args=(0.02,), daemon=True).start()
-        return self
-
-    def __exit__(self, *_):
-        self.shutdown()
-        self.server_close()
 
 
 class _Handler(BaseHTTPRequestHandler):
@@ -39,15 +31,8 @@ class _Handler(BaseHTTPRequestHandler):
         with socket.create_connection(("127.0.0.1", int(self.path.rpartition(":")[2]))) as far:
             self.send_response(200)
             self.end_headers()
-            threading.Thread(target=_pump, args=(far, self.connection), daemon=True).start()
-            _pump(self.connection, far)
+            in_background(pour, far, self.connection)
+            pour(self.connection, far)
 
     def log_message(self, *_):
         pass
-
-
-def _pump(source, sink):
-    with suppress(OSError):
-        while block := source.recv(2**16):
-            sink.sendall(block)
-        sink.shutdown(socket.SHUT_WR)

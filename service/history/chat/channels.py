@@ -14,17 +14,17 @@ def list_channels(shelves: Sequence[Shelf], project: str | None, limit: int) -> 
     for name in [project] if project else projects(shelves):
         for agent in agents_of(shelves, name):
             if name and agent.channel and not agent.is_child and (agent.summary.chat or agent.is_live):
-                members[name, agent.channel].append(agent)
+                members[name, agent.channel.casefold()].append(agent)
     channels = [
         Channel(
             project=name,
-            channel=channel,
+            channel=agents[-1].channel,
             live=sorted({f"@{agent.name}" for agent in agents if agent.is_live}),
             people=sorted({agent.shelf.owner_name(agent.summary) for agent in agents}),
             sessions=sum(not agent.is_board for agent in agents),
             last_active_at=max(agent.summary.session.last_active_at for agent in agents),
         )
-        for (name, channel), agents in members.items()
+        for (name, _), agents in members.items()
     ]
     channels.sort(key=lambda each: each.last_active_at, reverse=True)
     return ChannelList(channels=channels[:limit], more=len(channels) > limit)

@@ -184,7 +184,7 @@ class _Call:
         key, lines = found.session.key, self.reply.heading(found.session)
         for change in found.changes[:_CHANGES_LISTED]:
             edited = "" if change.paths == [path] else f" of {field(', '.join(change.paths))}"
-            remark = f"the last of {phrases.counted(change.edits, 'edit')}{edited}"
+            remark = ("one edit" if change.edits == 1 else f"the last of {change.edits:,} edits") + edited
             lines += self.reply.quotation(key, change.prompt) if change.prompt else []
             lines.append(self.reply.citation(key, "tool_call", change.file, change.cursor, change.at, remark))
         if earlier := found.changes[_CHANGES_LISTED:]:
