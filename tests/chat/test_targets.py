@@ -242,3 +242,11 @@ def test_each_kind_of_emptiness_has_its_words_and_is_no_failure(room):
     )
     assert room.json("@quiet#still") == {"entries": []}
     assert room.run("transcript").stdout == ""
+
+
+def test_names_that_differ_in_letter_case_are_listed_as_one_channel(room):
+    room.agent(channel="docs").prompt("10:00", "One.")
+    room.agent(channel="Docs").prompt("10:01", "Two.")
+    room.store()
+    listed = room.client.get("/api/v1/channels", params={"project": room.name}).json()["channels"]
+    assert [(each["channel"], each["sessions"]) for each in listed] == [("Docs", 2)]
