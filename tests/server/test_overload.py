@@ -22,7 +22,7 @@ def test_excesses_and_a_flood_are_refused_under_a_memory_cap(stores, tmp_path):
             assert post(client, content).status_code == status, name
         answers = flood(node, node.admin_token)
 
-        assert {answer.status_code for answer in answers} == {413, 503}
+        assert {answer.status_code for answer in answers} == {400, 503}  # Those that get in are no uploads.
         busy = [answer for answer in answers if answer.status_code == 503]
         assert {(each.headers["Retry-After"], each.json()["type"]) for each in busy} == {("1", BUSY)}
         record(client, Transcript().prompt("After"))

@@ -24,7 +24,7 @@ class _Handler(BaseHTTPRequestHandler):
             self.send_error(407)
             return
         host = self.path.rpartition(":")[0]
-        if host not in ("localhost", "127.0.0.1") and not host.endswith(".test"):
+        if host not in ("localhost", "127.0.0.1", "127.1") and not host.endswith(".test"):
             self.send_error(403)
             return
         self.server.targets.append(self.path)
