@@ -60,9 +60,8 @@ async def run_server(settings: Settings, routers: Sequence[Router]) -> None:
 def _tune_the_interpreter() -> None:
     # A request needs the event loop dozens of times, and waits this long at each while a thread works.
     sys.setswitchinterval(0.001)
-    # By default the collector walks all modules and catalogs again and again while transcripts are read.
+    # Or each full collection would walk every module again.
     gc.freeze()
-    gc.set_threshold(20_000, 20, 20)
 
 
 @contextmanager

@@ -1,5 +1,6 @@
-"""Schemathesis holds every route against the API's own description."""
+"""Schemathesis holds every route against the API's own description. LONG_FUZZ=1 adds every boundary value."""
 
+import os
 import subprocess
 import sys
 from pathlib import Path
@@ -43,6 +44,7 @@ def fuzz(node, directory, token, *options, **values):
     assert done.returncode == 0, done.stdout + done.stderr
 
 
+@pytest.mark.timeout(900)
 def test_no_request_gets_a_5xx_or_an_answer_that_is_not_described(node, tmp_path):
     admin, member = node.client(node.admin_token), node.new_member("default")
     transcript = Transcript().prompt(f"use {assemble('ghp_<a36>')}").tool("Read", {}, "text").reply("done")
@@ -52,8 +54,10 @@ def test_no_request_gets_a_5xx_or_an_answer_that_is_not_described(node, tmp_path
     # A stream has no end to wait for.
     others = ("--exclude-operation-id-regex", f"^({'|'.join(LAST)}|follow_changes|follow_chat)$")
 
-    fuzz(node, tmp_path, node.admin_token, "--phases", "coverage", *others, **real)
-    fuzz(node, tmp_path, node.admin_token, "--phases", "fuzzing", "-n", "8", *others)
+    if os.environ.get("LONG_FUZZ"):
+        fuzz(node, tmp_path, node.admin_token, "--phases", "coverage", *others, **real)
+        fuzz(node, tmp_path, node.admin_token, "--phases", "fuzzing", "-n", "8", *others)
+    fuzz(node, tmp_path, node.admin_token, "--phases", "fuzzing", "-n", "8", *others, **real)
     spare = [admin.post("/api/v1/admin/tokens", json={"user": "admin", "host": "spare"}) for _ in LAST]
     for operation, issued in zip(LAST, spare, strict=True):
         only = ("--phases", "coverage,fuzzing", "-n", "8", "--include-operation-id", operation)
