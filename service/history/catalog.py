@@ -118,6 +118,12 @@ class Shelf:
     def sight(self, summary: Summary) -> Sight:
         return self.access.sight(owner=summary.owner, visibility=summary.session.visibility)
 
+    def seer(self, needed: Sight = Sight.EVERYTHING) -> Callable[[str, str], bool]:
+        """Asks the gate once for each owner and visibility."""
+        return cache(
+            lambda owner, visibility: self.access.sight(owner=owner, visibility=visibility) >= needed
+        )
+
     def get(self, key: str) -> Summary | None:
         summary = self.catalog.summaries.get(key)
         return summary if summary and self.sight(summary) is Sight.EVERYTHING else None
@@ -134,10 +140,7 @@ class Shelf:
     def cards(
         self, filters: Filters, *, after: Position | None = None, sight: Sight = Sight.EVERYTHING
     ) -> Iterator[Card]:
-        needed = Sight.EVERYTHING if filters.asks_of_content else sight
-        may_see = cache(
-            lambda owner, visibility: self.access.sight(owner=owner, visibility=visibility) >= needed
-        )
+        may_see = self.seer(Sight.EVERYTHING if filters.asks_of_content else sight)
         sieve = self._sieve(filters)
         passed = sieve.sift(self.catalog.candidates(sieve.terms, after, filters.since))
         return (card for card in passed if may_see(card.owner, card.visibility))

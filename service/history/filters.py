@@ -1,5 +1,6 @@
 """What a reader narrows sessions by."""
 
+import math
 from datetime import date, datetime, timedelta, timezone, tzinfo
 from functools import lru_cache
 
@@ -78,11 +79,14 @@ class Filters(msgspec.Struct, frozen=True, kw_only=True):
             and (self.hour is None or self.local(row.slot).hour == self.hour)
         )
 
-    def keeps_all(self, first_slot: int, last_slot: int) -> bool:
+    @property
+    def whole_slots(self) -> tuple[float, float]:
+        """All work in the slots between these two counts."""
+        if self.model or self.day or self.hour is not None:
+            return 0, 0
         return (
-            not (self.model or self.day or self.hour is not None)
-            and (not self.since or first_slot > self.since.timestamp() - SLOT_SECONDS)
-            and (not self.until or last_slot < self.until.timestamp())
+            self.since.timestamp() - SLOT_SECONDS if self.since else -math.inf,
+            self.until.timestamp() if self.until else math.inf,
         )
 
 

@@ -10,7 +10,7 @@ from rollbook.auth.gate import Sight
 from rollbook.service.history.cards import Card
 from rollbook.service.history.catalog import Shelf
 from rollbook.service.history.filters import Filters
-from rollbook.service.history.work import Cell, Numbers, Work
+from rollbook.service.history.work import Cell, Numbers, Packed, Work, sum_of_uses
 from rollbook.service.record.entries import Usage
 from rollbook.service.record.views import Cost, Group, Grouping, Stats, ToolUse
 
@@ -52,15 +52,16 @@ class Ledger:
 
     def stats(self, by: Grouping | None = None) -> Stats:
         shares = self._shares
-        unpriced = (share.work.cells for share in shares if share.work.numbers.unpriced)
+        total = _fields(len(shares), [share.work.numbers for share in shares])
+        cells = (
+            (cell for share in shares for cell in share.work.cells) if total["cost"].unpriced_tokens else ()
+        )
         return Stats(
-            **_fields(len(shares), [share.work.numbers for share in shares]),
+            **total,
             by=by,
             groups=self.groups(by) if by else [],
             tools=self._tools(),
-            unpriced_models=sorted(
-                {cell.model for cells in unpriced for cell in cells if cell.numbers.unpriced}
-            ),
+            unpriced_models=sorted({cell.model for cell in cells if cell.is_unpriced}),
             own_figures_only=self._discreet if self._is_of_a_person or by in ("user", "host") else [],
         )
 
@@ -74,26 +75,23 @@ class Ledger:
     @cached_property
     def _shares(self) -> list[_Share]:
         filters, shares = self._filters, []
+        before, after = filters.whole_slots
         for shelf, cards in self._selections:
-            is_open = shelf.access.team not in self._discreet
+            is_open, user, may_read = shelf.access.team not in self._discreet, shelf.access.user, shelf.seer()
             for card in cards:
-                may_name_owner = is_open or card.owner == shelf.access.user
+                may_name_owner = is_open or card.owner == user
                 if filters.lists(card.summary) and (may_name_owner or not self._is_of_a_person):
-                    is_readable = shelf.sight(card.summary) is Sight.EVERYTHING
-                    shares.append(_Share(card, self._work_of(card), is_readable, may_name_owner))
+                    work = card.work
+                    if card.slots and not (before < card.slots[0] and card.slots[-1] < after):
+                        work = Work.of_cells([*filter(filters.keeps, work.cells)])
+                    shares.append(_Share(card, work, may_read(card.owner, card.visibility), may_name_owner))
         # A session can span a period and do nothing in it.
         return [share for share in shares if share.work.cells] if filters.since and filters.until else shares
-
-    def _work_of(self, card: Card) -> Work:
-        filters, work = self._filters, card.work
-        if not work.cells or filters.keeps_all(card.slots[0], card.slots[-1]):
-            return work
-        return Work.of_cells([*filter(filters.keeps, work.cells)])
 
     def _of_sessions(self, by: Grouping) -> Iterator[Group]:
         name_of, is_of_content = _NAMES_OF_SESSIONS[by], by in ("project", "session")
         is_of_person = by in ("user", "host")
-        rows: dict[str | None, list[Numbers]] = defaultdict(list)
+        rows: dict[str | None, list[Packed]] = defaultdict(list)
         for card, work, is_readable, may_name_owner in self._shares:
             is_hidden = (is_of_content and not is_readable) or (is_of_person and not may_name_owner)
             rows[None if is_hidden else name_of(card)].append(work.numbers)
@@ -112,7 +110,7 @@ class Ledger:
             "model": attrgetter("model"),
         }
         place_of = places[by]
-        rows: dict[Any, list[Numbers]] = defaultdict(list)
+        rows: dict[Any, list[Packed]] = defaultdict(list)
         sessions: dict[Any, set[Card]] = defaultdict(set)
         for card, work, _, _ in self._shares:
             for cell in work.cells:
@@ -137,20 +135,20 @@ class Ledger:
                 for name, use in work.tools.items():
                     uses[name].append(use)
             elif work.tools:
-                uses[WITHHELD].append((work.numbers.tool_calls, work.numbers.tool_errors))
+                uses[WITHHELD].append(sum_of_uses(work.tools.values()))
         tools = []
         for name, some in uses.items():
-            calls, failures = map(sum, zip(*some, strict=True))
+            calls, failures = sum_of_uses(some)
             tools.append(ToolUse(name=name, sessions=len(some), calls=calls, failures=failures))
         return sorted(tools, key=lambda tool: (-tool.calls, tool.name))
 
 
-def _group(label: Label, sessions: int, rows: list[Numbers]) -> Group:
+def _group(label: Label, sessions: int, rows: list[Packed]) -> Group:
     return Group(name=label[0], value=label[1], **_fields(sessions, rows))
 
 
-def _fields(sessions: int, rows: list[Numbers]) -> dict[str, Any]:
-    total = Numbers.total(rows)
+def _fields(sessions: int, rows: list[Packed]) -> dict[str, Any]:
+    total = Numbers.unpack(sum(rows))
     usage = Usage(total.input, total.output, total.cache_write, total.cache_read)
     sent = usage.total - usage.output
     return {

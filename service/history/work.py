@@ -1,10 +1,15 @@
 """A session's tokens, cost and work as rows of numbers, which add up fast."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable
+from operator import itemgetter
 from typing import NamedTuple, Self
 
 from rollbook.service.history.summary import Summary
+
+# `Numbers` side by side in one integer, so that one addition adds them all. A year's figures take 100,000.
+Packed = int
+_BITS, _UNITS_A_DOLLAR = 128, 10**12
 
 Tools = dict[str, tuple[int, int]]  # Calls and failures.
 
@@ -21,9 +26,18 @@ class Numbers(NamedTuple):
     tool_errors: int = 0
     active_seconds: int = 0
 
+    def packed(self) -> Packed:
+        whole = self._replace(usd=round(self.usd * _UNITS_A_DOLLAR))
+        return sum(int(number) << place * _BITS for place, number in enumerate(whole))
+
     @classmethod
-    def total(cls, rows: Sequence[Self]) -> Self:
-        return rows[0] if len(rows) == 1 else cls(*map(sum, zip(*rows, strict=True)))
+    def unpack(cls, packed: Packed) -> Self:
+        numbers, half = [], 1 << _BITS - 1
+        for _ in cls._fields:
+            packed, biased = divmod(packed + half, 1 << _BITS)
+            numbers.append(biased - half)
+        whole = cls(*numbers)
+        return whole._replace(usd=whole.usd / _UNITS_A_DOLLAR)
 
 
 class Cell(NamedTuple):
@@ -31,46 +45,43 @@ class Cell(NamedTuple):
 
     slot: int
     model: str
-    numbers: Numbers
+    numbers: Packed
     tools: Tools
+    is_unpriced: bool
 
 
 class Work(NamedTuple):
     cells: list[Cell]
-    numbers: Numbers
+    numbers: Packed
     tools: Tools
 
     @classmethod
     def of(cls, summary: Summary) -> Self:
-        numbers: dict[tuple[int, str], list[Numbers]] = defaultdict(list)
+        numbers: dict[tuple[int, str], Packed] = defaultdict(int)
         tools: dict[tuple[int, str], list[Tools]] = defaultdict(list)
         for each in summary.spend:
             usage = each.usage
-            numbers[each.slot, each.model].append(
-                Numbers(
-                    usage.input, usage.output, usage.cache_write, usage.cache_read, each.usd, each.unpriced
-                )
-            )
+            spent = usage.input, usage.output, usage.cache_write, usage.cache_read, each.usd, each.unpriced
+            numbers[each.slot, each.model] += Numbers(*spent).packed()
         for row in summary.activity:
-            calls, errors = (sum(use[index] for use in row.tools.values()) for index in (0, 1))
-            numbers[row.slot, row.model].append(
-                Numbers(
-                    prompts=row.prompts,
-                    tool_calls=calls,
-                    tool_errors=errors,
-                    active_seconds=row.active_seconds,
-                )
+            calls, errors = sum_of_uses(row.tools.values())
+            done = Numbers(
+                prompts=row.prompts, tool_calls=calls, tool_errors=errors, active_seconds=row.active_seconds
             )
+            numbers[row.slot, row.model] += done.packed()
             tools[row.slot, row.model].append(row.tools)
+        unpriced = {(each.slot, each.model) for each in summary.spend if each.unpriced}
         return cls.of_cells(
-            [Cell(*at, Numbers.total(rows), _merged(tools[at])) for at, rows in numbers.items()]
+            [Cell(*at, packed, _merged(tools[at]), at in unpriced) for at, packed in numbers.items()]
         )
 
     @classmethod
     def of_cells(cls, cells: list[Cell]) -> Self:
-        return cls(
-            cells, Numbers.total([cell.numbers for cell in cells]), _merged(cell.tools for cell in cells)
-        )
+        return cls(cells, sum(cell.numbers for cell in cells), _merged(cell.tools for cell in cells))
+
+
+def sum_of_uses(uses: Collection[tuple[int, int]]) -> tuple[int, int]:
+    return sum(map(itemgetter(0), uses)), sum(map(itemgetter(1), uses))
 
 
 def _merged(parts: Iterable[Tools]) -> Tools:
