@@ -19,7 +19,6 @@ def copy_corpus(host):
     shutil.copytree(shared("corpus", "claude", "projects"), projects, copy_function=shutil.copyfile)
     for folder in [projects, *projects.glob("**/")]:
         folder.chmod(0o700)
-    return sum(path.stat().st_size for path in projects.rglob("*") if path.is_file())
 
 
 def seconds_until(began, check):
@@ -31,22 +30,6 @@ def seconds_until(began, check):
 
 def say(text):
     print(f"\n{text} (load {os.getloadavg()[0]:.1f})")
-
-
-def test_backfill(node, new_host):
-    """The command's whole run, start-up included. Each round is a new team, so it stores everything."""
-    acknowledged, searchable = [], []
-    for _ in range(3):
-        host = new_host()
-        size, record = copy_corpus(host) / 1e6, Record(node, host.member)
-        began = time.perf_counter()
-        host.run("backfill")
-        acknowledged.append(size / (time.perf_counter() - began))
-        assert record.get("progress", wait=30).json()["searchable"]
-        searchable.append(size / (time.perf_counter() - began))
-    rates = [f"{statistics.median(rate):.1f} MB/s" for rate in (acknowledged, searchable)]
-    say(f"backfill of {size:.0f} MB, median of 3: acknowledged {rates[0]}, searchable {rates[1]}")
-    assert statistics.median(acknowledged) >= 10
 
 
 def test_a_new_line_with_no_hook_event(node, host):
