@@ -56,8 +56,7 @@ def test_no_request_gets_a_5xx_or_an_answer_that_is_not_described(node, tmp_path
 
     if os.environ.get("LONG_FUZZ"):
         fuzz(node, tmp_path, node.admin_token, "--phases", "coverage", *others, **real)
-        fuzz(node, tmp_path, node.admin_token, "--phases", "fuzzing", "-n", "8", *others)
-    fuzz(node, tmp_path, node.admin_token, "--phases", "fuzzing", "-n", "8", *others, **real)
+    fuzz(node, tmp_path, node.admin_token, "--phases", "fuzzing", "-n", "8", *others)
     spare = [admin.post("/api/v1/admin/tokens", json={"user": "admin", "host": "spare"}) for _ in LAST]
     for operation, issued in zip(LAST, spare, strict=True):
         only = ("--phases", "coverage,fuzzing", "-n", "8", "--include-operation-id", operation)
