@@ -20,7 +20,7 @@ from rollbook.service.history.prices import Prices
 from rollbook.service.history.sieve import Sieve
 from rollbook.service.history.summary import SUMMARY_PREFIX, Summary
 from rollbook.service.record.views import Session
-from rollbook.service.store.mirror import Mirror
+from rollbook.service.store.mirror import CatalogMirror
 from rollbook.service.store.stores import TeamStores
 
 __all__ = ["Catalog", "Filters", "Position", "Shelf", "position"]
@@ -44,7 +44,7 @@ class Catalog:
         self.projects: dict[str, set[str]] = defaultdict(set)  # The keys of each one's sessions.
         self._lineless: dict[str, Summary] = {}
         self.erasable: Mapping[str, Summary] = ChainMap(self.summaries, self._lineless)
-        self._mirror = Mirror(stores.catalog, self._take, selector={"_id": {"$gt": SUMMARY_PREFIX}})
+        self._mirror = CatalogMirror(stores.catalog_writes, self._take, SUMMARY_PREFIX)
 
     async def refresh(self) -> None:
         await self._mirror.refresh()

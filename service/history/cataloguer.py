@@ -39,11 +39,12 @@ class Cataloguer(Job):
     name = "catalog"
     pace = 0.1
     batch = 100
+    bodies = False
 
     def __init__(self, stores: TeamStores, origin: Origin) -> None:
         self._stores = stores
         self._origin = origin
-        self.claims = ClaimIndex(stores.catalog)
+        self.claims = ClaimIndex(stores.catalog_writes)
         self._open: OrderedDict[str, _Open] = OrderedDict()
 
     async def epoch(self) -> str:
@@ -91,7 +92,7 @@ class Cataloguer(Job):
         await catalog.remove_all([id for id, key in owners.items() if key in gone])
 
     async def apply(self, changes: Sequence[Change]) -> None:
-        self._stores.recent.take(self._stores.history, changes)
+        self._stores.recent.drop_deleted(self._stores.history, changes)
         try:
             await self._apply([change for change in changes if ids.session_of(change.id)])
         except BaseException:
@@ -102,7 +103,9 @@ class Cataloguer(Job):
             weight -= self._open.popitem(last=False)[1].fold.weight
 
     async def _apply(self, changes: Sequence[Change]) -> None:
-        arrived = {change.id: decode_document(change.doc) for change in changes if not change.deleted}
+        stores = self._stores
+        bodies = await stores.recent.fetch(stores.history, [each.id for each in changes if not each.deleted])
+        arrived = {id: decode_document(body) for id, body in bodies.items()}
         deleted = [change.id for change in changes if change.deleted]
         released = await self._release_claims(deleted)
         touched = [*await self._stake_claims(arrived.values()), *released]
@@ -121,7 +124,7 @@ class Cataloguer(Job):
 
     async def _stake_claims(self, documents: Iterable[TeamDocument]) -> list[Claims]:
         staked = self._claims(documents)
-        await self._stores.catalog.save_all([(claims, None) for claims in staked])
+        await self._stores.catalog_writes.save_all([(claims, None) for claims in staked])
         return staked
 
     def _claims(self, documents: Iterable[TeamDocument]) -> list[Claims]:
@@ -181,7 +184,8 @@ class Cataloguer(Job):
                 if not await catalog.remove(SUMMARY_PREFIX + key, held.revision):
                     lost.add(key)
                 held.revision = None
-        for (summary, _), revision in zip(summaries, await catalog.save_all(summaries), strict=True):
+        revisions = await self._stores.catalog_writes.save_all(summaries)
+        for (summary, _), revision in zip(summaries, revisions, strict=True):
             self._open[summary.session.key].revision = revision
             if revision is None:
                 lost.add(summary.session.key)

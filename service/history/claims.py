@@ -12,18 +12,17 @@ import msgspec
 
 from rollbook.service.history.summary import CLAIMS_PREFIX, Claims, Rank
 from rollbook.service.record import ids
-from rollbook.service.store.couchdb import Database
-from rollbook.service.store.mirror import Mirror
+from rollbook.service.store.mirror import CatalogMirror
+from rollbook.service.store.own_writes import OwnWrites
 
 Ranks = dict[str, list[Rank]]
 
 _decoder = msgspec.json.Decoder(Claims)
-_ONLY_CLAIMS = {"_id": {"$gt": CLAIMS_PREFIX, "$lt": CLAIMS_PREFIX + "\ufff0"}}
 
 
 class ClaimIndex:
-    def __init__(self, catalog: Database) -> None:
-        self._catalog = catalog
+    def __init__(self, writes: OwnWrites) -> None:
+        self._writes = writes
         # By the hash of a response's id. They only grow, and a session too many costs only a read.
         self._first: dict[int, str] = {}
         self._later: dict[int, set[str]] = defaultdict(set)
@@ -31,7 +30,7 @@ class ClaimIndex:
 
     def restart(self) -> None:
         """For when the catalog may have been made anew."""
-        self._mirror = Mirror(self._catalog, self._take, selector=_ONLY_CLAIMS)
+        self._mirror = CatalogMirror(self._writes, self._take, CLAIMS_PREFIX)
 
     async def ranks(self, held: Iterable[tuple[str, str]]) -> Ranks:
         """For responses and a session that holds each: all claims to those that another may hold too."""
@@ -59,7 +58,7 @@ class ClaimIndex:
 
     async def _staked_by(self, sessions: Iterable[str]) -> AsyncIterator[Claims]:
         for session in sessions:
-            async for body in self._catalog.scan(CLAIMS_PREFIX + ids.session_prefix(session)):
+            async for body in self._writes.database.scan(CLAIMS_PREFIX + ids.session_prefix(session)):
                 if not (claims := _decoder.decode(body)).released:
                     yield claims
 

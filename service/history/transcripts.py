@@ -51,6 +51,10 @@ class Transcript:
     async def open(cls, stores: TeamStores, summary: Summary) -> Self:
         return cls(stores, summary, await Amendments.of(stores, summary.session.key))
 
+    @property
+    def is_amended(self) -> bool:
+        return bool(self._amendments.orders)
+
     async def page(
         self,
         *,
@@ -107,10 +111,10 @@ class Transcript:
         """All the entries of some lines of one stream."""
         entries, more = [], True
         while lines and more:
-            read, reached, more = await self._read(stream, lines, whole)
+            read, reached, more = await self._read(stream, lines, whole, looks_on=False)
             entries += read
             lines = range(reached, lines.stop)
-        return entries
+        return [*entries, _gap(stream, lines.start, lines.stop)] if lines else entries
 
     async def image(self, file: str, cursor: str, number: int) -> tuple[str, bytes]:
         """The type and the bytes of one of a line's images, counted from 0."""
@@ -175,15 +179,19 @@ class Transcript:
             next_cursor=rows[-1].id.removeprefix(prefix) if len(rows) > _EVENT_DOCUMENTS_A_PAGE else None,
         )
 
-    async def _read(self, stream: str, lines: range, whole: bool) -> tuple[list[PlacedEntry], int, bool]:
-        """The entries, the line that reading stopped at, and whether the stream goes on."""
+    async def _read(
+        self, stream: str, lines: range, whole: bool, *, looks_on: bool = True
+    ) -> tuple[list[PlacedEntry], int, bool]:
+        """The entries, the line that reading stopped at, and whether the stream goes on.
+
+        Unless it `looks_on`, it sees no chunk that begins after `lines`.
+        """
         prefix = ids.chunk_prefix(self._key, stream)
         start = ids.chunk_position(self._key, stream, max(0, lines.start - MAX_CHUNK_LINES))
         stop = ids.chunk_position(self._key, stream, lines.stop)
-        near, beyond = await self._stores.history.ranges(
-            [KeyRange(prefix, start, stop), KeyRange(prefix, stop, limit=2)]
-        )
-        chunks = by_stream(row.id for row in near + beyond).get(stream, [])
+        asked = [KeyRange(prefix, start, stop), KeyRange(prefix, stop, limit=2)]
+        listings = await self._stores.ranges_together(asked if looks_on else asked[:1])
+        chunks = by_stream(row.id for rows in listings for row in rows).get(stream, [])
         held = runs(chunks, lines.start)
 
         entries: list[PlacedEntry] = []
@@ -204,7 +212,7 @@ class Transcript:
                 if set(await self._stores.history.ids(rivals)) <= {known.text for known in chunks}:
                     raise
                 # A rewrite has replaced the chunk since it was listed.
-                return await self._read(stream, lines, whole)
+                return await self._read(stream, lines, whole, looks_on=looks_on)
             stand_ins = self._summary.stand_ins.get(chunk.file, ())
             for entry in read:
                 if entry.line in shown and not self._summary.is_repeat(stream, entry.line):

@@ -46,7 +46,7 @@ class Amendments:
 
     @classmethod
     async def of(cls, stores: TeamStores, session: str) -> Self:
-        [rows] = await stores.history.ranges([KeyRange(ids.amendment_prefix(session), bodies=True)])
+        [rows] = await stores.ranges_together([KeyRange(ids.amendment_prefix(session), bodies=True)])
         return cls(decode_document(row.doc) for row in rows)
 
     @property

@@ -16,7 +16,6 @@ from rollbook.auth.gate import Caller
 from rollbook.auth.origin import Document, Origin
 from rollbook.service.ingest.amendments import Amendments
 from rollbook.service.ingest.drafting import Drafter, Drafts, events_position
-from rollbook.service.ingest.gathering import Gatherer
 from rollbook.service.ingest.lanes import Lane
 from rollbook.service.ingest.maskers import Maskers
 from rollbook.service.ingest.notes import under_policy
@@ -37,6 +36,7 @@ from rollbook.service.record.documents import (
 from rollbook.service.record.upload import Event, SessionReceipt, SessionUpload
 from rollbook.service.record.visibility import Policy
 from rollbook.service.store.couchdb import KeyRange, Row
+from rollbook.service.store.gathering import Gatherer
 from rollbook.service.store.stores import TeamStores
 from rollbook.service.telemetry import metrics, spans
 
@@ -89,7 +89,10 @@ class Intake:
         drafts = await lane.run(lambda: self._draft_all(masker, caller.origin, arrivals))
         await _side_by_side(self._stores.blobs.put(*blob) for draft in drafts for blob in draft.blobs.items())
         await write([document for draft in drafts for document in draft.head])
-        await write([document for draft in drafts for document in draft.documents])
+        documents = [document for draft in drafts for document in draft.documents]
+        # First, as the followers hear of the write before this does.
+        self._stores.recent.note_written(self._stores.history, documents)
+        await write(documents)
         _count(self._stores.team, arrivals, drafts)
 
     def _questions(self, arrival: Arrival) -> list[KeyRange]:

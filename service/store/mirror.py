@@ -6,7 +6,8 @@ from collections.abc import Callable
 
 import msgspec
 
-from rollbook.service.store.couchdb import Database
+from rollbook.service.store.couchdb import Changes, Database
+from rollbook.service.store.own_writes import OwnWrites
 
 _PAGE = 1000
 
@@ -48,12 +49,33 @@ class Mirror:
     async def _read(self) -> None:
         while True:
             started = time.monotonic()
-            changes = await self._database.changes(
-                self._since, limit=_PAGE, bodies=True, selector=self._selector
-            )
-            for change in changes.results:
-                self._take(change.id, None if change.deleted else change.doc)
+            changes = await self._take_page()
             self._since = changes.last_seq
             if len(changes.results) < _PAGE:
                 self._current_as_of = started
                 return
+
+    async def _take_page(self) -> Changes:
+        changes = await self._database.changes(self._since, limit=_PAGE, bodies=True, selector=self._selector)
+        for change in changes.results:
+            self._take(change.id, None if change.deleted else change.doc)
+        return changes
+
+
+class CatalogMirror(Mirror):
+    """Of the ids with one prefix. It reads the feed without bodies, as a selector opens every document."""
+
+    def __init__(
+        self, writes: OwnWrites, take: Callable[[str, msgspec.Raw | None], None], prefix: str
+    ) -> None:
+        super().__init__(writes.database, take, selector={"_id": {"$gt": prefix, "$lt": prefix + "\ufff0"}})
+        self._writes = writes
+        self._prefix = prefix
+
+    async def _take_page(self) -> Changes:
+        changes = await self._database.changes(self._since, limit=_PAGE)
+        wanted = [change for change in changes.results if change.id.startswith(self._prefix)]
+        bodies = await self._writes.bodies(wanted)
+        for change in wanted:
+            self._take(change.id, bodies.get(change.id))
+        return changes

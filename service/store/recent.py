@@ -1,46 +1,80 @@
-"""Small history documents, kept in memory. A live session is hundreds of them, and is read again and again.
+"""History documents that were just written or read, kept in memory. Each is wanted several times over.
 
 An id is never written twice, so a copy is never stale. It may outlive its document, so callers ask only
 for ids that the database has just listed.
 """
 
 from collections import OrderedDict
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
+from functools import partial
 
 import msgspec
 
+from rollbook.auth.origin import Document
 from rollbook.service.store.couchdb import Change, Database
+from rollbook.service.store.gathering import Joiner
 
-_LARGEST_BYTES, _ALL_BYTES = 16 * 2**10, 32 * 2**20
+_SMALL_BYTES = 16 * 2**10
+_ROOM_FOR_SMALL, _ROOM_FOR_LARGE = 32 * 2**20, 16 * 2**20
+
+_Key = tuple[str, str]
 
 
 class Recent:
     def __init__(self) -> None:
-        self._bodies: OrderedDict[tuple[str, str], msgspec.Raw] = OrderedDict()
-        self._bytes = 0
+        self._fetchers: dict[str, Joiner[str, msgspec.Raw | None]] = {}
+        # Apart, so that a backfill does not push out the hundreds of small ones that a live session is.
+        self._small, self._large = _Pool(_ROOM_FOR_SMALL), _Pool(_ROOM_FOR_LARGE)
 
     async def fetch(self, history: Database, ids: Sequence[str]) -> dict[str, msgspec.Raw]:
-        found = {id: self._bodies[history.path, id] for id in ids if (history.path, id) in self._bodies}
-        found |= await history.fetch([id for id in ids if id not in found])
-        for id, body in found.items():
-            self._keep((history.path, id), body)
-        return {id: found[id] for id in ids if id in found}
+        found = {
+            id: body
+            for id in ids
+            if (body := self._small.get((history.path, id)) or self._large.get((history.path, id)))
+        }
+        if history.path not in self._fetchers:
+            self._fetchers[history.path] = Joiner(partial(self._fetch, history))
+        missing = [id for id in ids if id not in found]
+        fetched = dict(zip(missing, await self._fetchers[history.path](missing), strict=True))
+        return {id: body for id in ids if (body := found.get(id) or fetched[id])}
 
-    def take(self, history: Database, changes: Sequence[Change]) -> None:
+    def note_written(self, history: Database, documents: Iterable[Document]) -> None:
+        for document in documents:
+            self._keep((history.path, document.id), msgspec.Raw(msgspec.json.encode(document)))
+
+    def drop_deleted(self, history: Database, changes: Iterable[Change]) -> None:
         for change in changes:
-            self._drop((history.path, change.id))
-            if not change.deleted:
-                self._keep((history.path, change.id), change.doc)
+            if change.deleted:
+                self._small.drop((history.path, change.id))
+                self._large.drop((history.path, change.id))
 
-    def _keep(self, key: tuple[str, str], body: msgspec.Raw) -> None:
+    async def _fetch(self, history: Database, ids: list[str]) -> list[msgspec.Raw | None]:
+        # Copies, or each would hold on to the whole answer that it came in.
+        bodies = {id: body.copy() for id, body in (await history.fetch(ids)).items()}
+        for id, body in bodies.items():
+            self._keep((history.path, id), body)
+        return [bodies.get(id) for id in ids]
+
+    def _keep(self, key: _Key, body: msgspec.Raw) -> None:
+        (self._small if len(body) <= _SMALL_BYTES else self._large).keep(key, body)
+
+
+class _Pool:
+    def __init__(self, room: int) -> None:
+        self._bodies: OrderedDict[_Key, msgspec.Raw] = OrderedDict()
+        self._room = room
+
+    def get(self, key: _Key) -> msgspec.Raw | None:
         if key in self._bodies:
             self._bodies.move_to_end(key)
-        elif len(body) <= _LARGEST_BYTES:
-            # Or it would hold on to the whole answer that it came in.
-            self._bodies[key] = body.copy()
-            self._bytes += len(body)
-            while self._bytes > _ALL_BYTES:
-                self._drop(next(iter(self._bodies)))
+        return self._bodies.get(key)
 
-    def _drop(self, key: tuple[str, str]) -> None:
-        self._bytes -= len(self._bodies.pop(key, b""))
+    def keep(self, key: _Key, body: msgspec.Raw) -> None:
+        self.drop(key)
+        self._bodies[key] = body
+        self._room -= len(body)
+        while self._room < 0:
+            self.drop(next(iter(self._bodies)))
+
+    def drop(self, key: _Key) -> None:
+        self._room += len(self._bodies.pop(key, b""))

@@ -8,8 +8,10 @@ from rollbook.auth.gate import TeamAccess
 from rollbook.migrations.runner import Runner
 from rollbook.migrations.steps import CATALOG, HISTORY
 from rollbook.service.store.blobs import Blobs
-from rollbook.service.store.couchdb import CouchDB, Database
+from rollbook.service.store.couchdb import CouchDB, Database, KeyRange, Row
+from rollbook.service.store.gathering import Joiner
 from rollbook.service.store.meilisearch import Index, Meilisearch
+from rollbook.service.store.own_writes import OwnWrites
 from rollbook.service.store.recent import Recent
 from rollbook.service.store.s3 import Bucket
 from rollbook.service.store.teambook import TeamBook
@@ -20,6 +22,8 @@ class TeamStores:
     team: str
     history: Database
     catalog: Database
+    catalog_writes: OwnWrites
+    ranges_together: Joiner[KeyRange, list[Row]]  # Of the history, for readers of many sessions at once.
     recent: Recent
     blobs: Blobs
     index: Index
@@ -50,10 +54,13 @@ class Stores:
         team = access.team
         if team not in self._teams:
             history = self.couchdb.database(HISTORY.format(team=team))
+            catalog = self.couchdb.database(CATALOG.format(team=team))
             self._teams[team] = TeamStores(
                 team=team,
                 history=history,
-                catalog=self.couchdb.database(CATALOG.format(team=team)),
+                catalog=catalog,
+                catalog_writes=OwnWrites(catalog),
+                ranges_together=Joiner(history.ranges),
                 recent=self._recent,
                 blobs=Blobs(self.bucket, f"{self._namespace}/{team}/"),
                 index=self.meilisearch.index(f"{self._namespace}_{team}"),

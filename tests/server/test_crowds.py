@@ -3,7 +3,7 @@
 import asyncio
 from concurrent.futures import ThreadPoolExecutor
 
-from rollbook.service.ingest.gathering import Gatherer
+from rollbook.service.store.gathering import Gatherer
 from support.transcripts import Transcript
 from support.uploads import read, send, settle
 

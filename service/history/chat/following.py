@@ -14,6 +14,7 @@ from rollbook.auth.origin import now
 from rollbook.service.history.catalog import Shelf
 from rollbook.service.history.changes import changes
 from rollbook.service.history.chat.reading import Reader
+from rollbook.service.history.chat.readings import Readings
 from rollbook.service.history.chat.sources import Source, Sources
 from rollbook.service.record.chat.rows import Rows, unfolded
 from rollbook.service.record.chat.said import Said
@@ -37,9 +38,15 @@ def position_after(sources: Sources, began_at: datetime) -> Position:
 
 
 async def follow(
-    shelves: Sequence[Shelf], position: Position, wish: Wish, *, seconds: float, stopping: asyncio.Event
+    shelves: Sequence[Shelf],
+    readings: Readings,
+    position: Position,
+    wish: Wish,
+    *,
+    seconds: float,
+    stopping: asyncio.Event,
 ) -> AsyncGenerator[News]:
-    follower = _Follower(position, wish)
+    follower = _Follower(readings, position, wish)
     async with aclosing(changes(shelves, since=None, seconds=seconds, stopping=stopping)) as feed:
         await anext(feed)
         yield await follower.news(shelves, None)
@@ -50,7 +57,8 @@ async def follow(
 
 
 class _Follower:
-    def __init__(self, position: Position, wish: Wish) -> None:
+    def __init__(self, readings: Readings, position: Position, wish: Wish) -> None:
+        self._readings = readings
         self._position = position
         self._wish = wish
         self._floor = position.began_at.timestamp() - _LATEST_ARRIVAL.total_seconds()
@@ -64,7 +72,7 @@ class _Follower:
             return News()
         for shelf in shelves:
             await shelf.stores.book.refresh(max_age=0)  # For the name of someone who is new.
-        reader = Reader(sources)
+        reader = Reader(sources, self._readings)
         times = [said.arrived for said in await reader.read(grown) if self._is_new(said)]
         start, stop = min(times, default=0) - _CONTEXT_SECONDS, max(times, default=0)
         context = [source for source in sources.own if source.last >= start and source.first <= stop]

@@ -11,6 +11,7 @@ from rollbook.auth.origin import now
 from rollbook.service.history.catalog import Shelf
 from rollbook.service.history.chat.channels import list_channels
 from rollbook.service.history.chat.following import follow
+from rollbook.service.history.chat.readings import Readings
 from rollbook.service.history.chat.resolving import Question, full_name, resolve
 from rollbook.service.history.chat.sources import Sources
 from rollbook.service.history.chat.viewing import view
@@ -28,6 +29,7 @@ class Chat:
         self._history = history
         self._posts = posts
         self._stopping = stopping
+        self._readings = Readings()
 
     async def view(
         self,
@@ -41,14 +43,18 @@ class Chat:
         began_at, shelves = now(), await self._shelves(caller, team)
         sources = Sources(shelves, resolve(shelves, question))
         return await view(
-            sources, wish, target=question.target.strip(), began_at=began_at if to_follow else None
+            sources,
+            self._readings,
+            wish,
+            target=question.target.strip(),
+            began_at=began_at if to_follow else None,
         )
 
     async def follow(
         self, caller: Caller, position: Position, wish: Wish, *, team: str | None, seconds: float
     ) -> AsyncGenerator[News]:
         shelves = await self._history.shelves(caller, team)
-        return follow(shelves, position, wish, seconds=seconds, stopping=self._stopping)
+        return follow(shelves, self._readings, position, wish, seconds=seconds, stopping=self._stopping)
 
     async def channels(
         self, caller: Caller, *, team: str | None, project: str | None, limit: int

@@ -11,25 +11,25 @@ from msgspec.structs import replace
 
 from rollbook.auth.errors import Invalid, Unavailable
 from rollbook.service.history.chat.agents import Agent
+from rollbook.service.history.chat.readings import Reading, Readings
 from rollbook.service.history.chat.sources import Source, Sources
 from rollbook.service.history.transcripts import Transcript
-from rollbook.service.record.chat.extraction import Extractor
 from rollbook.service.record.chat.merging import DELIVERY_SECONDS, delivered, joined
 from rollbook.service.record.chat.said import Said, digest
 from rollbook.service.record.chat.spans import Span, digests
 from rollbook.service.record.chat.threads import Line
 from rollbook.service.record.chat.views import MAX_ENTRIES
 from rollbook.service.record.files import MAIN
-from rollbook.service.record.views import PlacedEntry
 
-_SESSIONS_AT_ONCE = 8
+_SESSIONS_AT_ONCE = 16
 _LINES_A_READ = 5000
 _line = attrgetter("line")
 
 
 class Reader:
-    def __init__(self, sources: Sources) -> None:
+    def __init__(self, sources: Sources, readings: Readings) -> None:
         self._sources = sources
+        self._readings = readings
         self._read: list[Source] = []
         self._transcripts: dict[str, Transcript] = {}
         self._turns = asyncio.Semaphore(_SESSIONS_AT_ONCE)
@@ -85,15 +85,10 @@ class Reader:
 
     async def _load_session(self, sources: list[Source]) -> None:
         agent = sources[0].agent
-        said: dict[tuple[str, int], list[Said]] = {}
         async with self._turns:
             if agent.key not in self._transcripts:
                 self._transcripts[agent.key] = await Transcript.open(agent.shelf.stores, agent.summary)
-            for run in _runs([span for source in sources for span in source.spans]):
-                entries = await self._transcripts[agent.key].between(
-                    run[0].stream, range(run[0].start, run[-1].stop)
-                )
-                said |= {(span.stream, span.start): _extracted(agent, span, entries) for span in run}
+            said = await self._said(agent, [span for source in sources for span in source.spans])
         for source in sources:
             by_file: dict[str, list[Said]] = defaultdict(list)
             for span in source.spans:
@@ -102,21 +97,38 @@ class Reader:
                 joined, (by_file[name] for name in sorted(by_file, key=lambda name: name != MAIN))
             )
 
+    async def _said(self, agent: Agent, spans: list[Span]) -> dict[tuple[str, int], list[Said]]:
+        transcript = self._transcripts[agent.key]
+        # A redaction or a new rule changes a text, and not its span.
+        readings = Readings() if transcript.is_amended else self._readings
+        said, behind = {}, []
 
-def _runs(spans: list[Span]) -> list[list[Span]]:
-    runs: list[list[Span]] = []
-    for span in sorted(spans, key=lambda span: (span.stream, span.start)):
-        if runs and runs[-1][0].stream == span.stream and span.stop - runs[-1][0].start <= _LINES_A_READ:
-            runs[-1].append(span)
+        def finish(span: Span, reading: Reading) -> None:
+            said[span.stream, span.start] = reading.said(agent, span)
+            readings.put_back(agent, span, reading)
+
+        for span in sorted(spans, key=lambda span: (span.stream, span.start)):
+            if (reading := readings.take(agent, span)).covers(span):
+                finish(span, reading)
+            else:
+                behind.append((span, reading))
+        for run in _runs(behind):
+            entries = await transcript.between(run[0][0].stream, range(run[0][1].stop, run[-1][0].stop))
+            is_whole = not any(entry.kind == "gap" or entry.provisional for entry in entries)
+            for span, reading in run:
+                first, end = (bisect_left(entries, line, key=_line) for line in (reading.stop, span.stop))
+                reading.extend(span, entries[first:end])
+                reading.is_settled &= is_whole
+                finish(span, reading)
+        return said
+
+
+def _runs(behind: list[tuple[Span, Reading]]) -> list[list[tuple[Span, Reading]]]:
+    runs: list[list[tuple[Span, Reading]]] = []
+    for span, reading in behind:
+        head = runs[-1][0][0] if runs else None
+        if head and head.stream == span.stream and span.stop - head.start <= _LINES_A_READ:
+            runs[-1].append((span, reading))
         else:
-            runs.append([span])
+            runs.append([(span, reading)])
     return runs
-
-
-def _extracted(agent: Agent, span: Span, entries: list[PlacedEntry]) -> list[Said]:
-    extractor = Extractor(agent.voice, span.file, span.stream)
-    for entry in entries[
-        bisect_left(entries, span.start, key=_line) : bisect_left(entries, span.stop, key=_line)
-    ]:
-        extractor.add(entry)
-    return extractor.said if span.is_open and agent.is_live else extractor.finished()

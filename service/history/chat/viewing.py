@@ -10,6 +10,7 @@ from itertools import accumulate
 from rollbook.service.history.chat.agents import Agent
 from rollbook.service.history.chat.following import position_after
 from rollbook.service.history.chat.reading import Reader
+from rollbook.service.history.chat.readings import Readings
 from rollbook.service.history.chat.sources import Source, Sources
 from rollbook.service.record import phrases
 from rollbook.service.record.chat.rows import Rows, unfolded
@@ -21,11 +22,13 @@ from rollbook.service.record.chat.views import ChatLog
 _GROWTH = 3
 
 
-async def view(sources: Sources, wish: Wish, *, target: str, began_at: datetime | None) -> ChatLog:
+async def view(
+    sources: Sources, readings: Readings, wish: Wish, *, target: str, began_at: datetime | None
+) -> ChatLog:
     """With `began_at`, it has the position to follow from."""
     live = [agent for agent in sources.agents if agent.is_live and not agent.is_child]
     cohort = min((agent.started_at.timestamp() for agent in live), default=None)
-    reader = Reader(sources)
+    reader = Reader(sources, readings)
     entries, chosen = await _read_enough(sources, reader, wish, cohort)
     lines = unfolded(chosen.lines, entries) if wish.hidden else chosen.lines
     await reader.complete(lines)

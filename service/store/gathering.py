@@ -1,4 +1,4 @@
-"""Lets small uploads share their calls to CouchDB, whose cost is mostly for each request and each commit."""
+"""Lets callers share their calls to CouchDB, whose cost is mostly for each request and each commit."""
 
 import asyncio
 from collections.abc import Awaitable, Callable, Sequence
@@ -18,15 +18,13 @@ class _Party(Generic[Asked]):
     callers: int = 0
 
 
-class Gatherer(Generic[Asked, Answer]):
-    """One call at a time. Nobody joins one that is under way, so each sees all that was written before."""
+class Joiner(Generic[Asked, Answer]):
+    """Joins the calls of one turn of the event loop. Each sees all that was written before it was made."""
 
     def __init__(self, call: Callable[[list[Asked]], Awaitable[Sequence[Answer] | None]]) -> None:
         """`call` answers each item in order, or none."""
         self._call = call
         self._next: tuple[_Party[Asked], asyncio.Task[Sequence[Answer]]] | None = None
-        self._turn = asyncio.Lock()
-        self._had_company = False
 
     async def __call__(self, items: Sequence[Asked]) -> Sequence[Answer]:
         if not items:
@@ -43,8 +41,21 @@ class Gatherer(Generic[Asked, Answer]):
         return (await asyncio.shield(task))[start : start + len(items)]
 
     async def _make(self, party: _Party[Asked]) -> Sequence[Answer]:
+        self._next = None
+        return await self._call(party.items) or []
+
+
+class Gatherer(Joiner[Asked, Answer]):
+    """One call at a time, which in a crowd waits for more callers. Nobody joins one that is under way."""
+
+    def __init__(self, call: Callable[[list[Asked]], Awaitable[Sequence[Answer] | None]]) -> None:
+        super().__init__(call)
+        self._turn = asyncio.Lock()
+        self._had_company = False
+
+    async def _make(self, party: _Party[Asked]) -> Sequence[Answer]:
         if self._had_company or self._turn.locked():
             await asyncio.sleep(_GATHERING_SECONDS)
         async with self._turn:
-            self._next, self._had_company = None, party.callers > 1
-            return await self._call(party.items) or []
+            self._had_company = party.callers > 1
+            return await super()._make(party)
