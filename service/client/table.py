@@ -50,6 +50,14 @@ def print_table(
     terminal.write(*lines)
 
 
+def short_ids(ids: list[str]) -> dict[str, str]:
+    """Each id cut to eight characters, or to as many as tell these apart."""
+    length = 8
+    while len({name[:length] for name in ids}) < len(set(ids)):
+        length += 1
+    return {name: name[:length] for name in ids}
+
+
 def _fit(columns: Sequence[Column], wanted: list[int]) -> dict[int, int]:
     """The width of each column that is shown, by its place."""
     widths = {

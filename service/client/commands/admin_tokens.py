@@ -4,7 +4,7 @@ import click
 
 from rollbook.service.client import terminal
 from rollbook.service.client.commands import managing
-from rollbook.service.client.commands.reading import json_option
+from rollbook.service.client.commands.options import json_option
 from rollbook.service.client.commands.tokens import print_tokens, revoke
 from rollbook.service.client.http import Api
 

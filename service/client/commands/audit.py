@@ -5,7 +5,9 @@ from datetime import datetime
 import click
 
 from rollbook.service.client import terminal
-from rollbook.service.client.commands.reading import _read_moment, fetch_list, json_option, limit_option
+from rollbook.service.client.commands.filters import read_moment
+from rollbook.service.client.commands.options import json_option, limit_option
+from rollbook.service.client.fetching import fetch_list
 from rollbook.service.client.http import Api
 from rollbook.service.client.table import Column, print_table
 
@@ -17,10 +19,10 @@ _PAGE = 1000
 @click.option("--user", metavar="NAME", help="Only what this user did, or was done to them or their tokens.")
 @click.option("--action", metavar="NAME", help="Only this action, such as token.create, or all of token.")
 @click.option(
-    "--since", metavar="WHEN", callback=_read_moment, help="From this local time: 2026-03-31, today or 3d."
+    "--since", metavar="WHEN", callback=read_moment, help="From this local time: 2026-03-31, today or 3d."
 )
 @click.option(
-    "--until", metavar="WHEN", callback=_read_moment, help="Up to this local time. A day is included whole."
+    "--until", metavar="WHEN", callback=read_moment, help="Up to this local time. A day is included whole."
 )
 @limit_option(50, "entries")
 @json_option

@@ -10,10 +10,12 @@ import msgspec
 
 from rollbook.service.client import terminal
 from rollbook.service.client.chat.whereabouts import whereabouts
-from rollbook.service.client.commands import reading
+from rollbook.service.client.commands.filters import filter_options, is_filtered
+from rollbook.service.client.commands.options import json_option, limit_option
+from rollbook.service.client.fetching import fetch_list
 from rollbook.service.client.fitting import shorten, wrap
 from rollbook.service.client.http import Api
-from rollbook.service.client.table import Column, print_table
+from rollbook.service.client.table import Column, print_table, short_ids
 from rollbook.service.record import phrases
 from rollbook.service.record.files import subagent_of
 from rollbook.service.record.recall.views import Blame, Blamed, Change
@@ -25,9 +27,9 @@ _COLUMNS = ("id", "at", "user", "host", "branch", "edits", "paths", "file", "fro
 
 @click.command()
 @click.argument("path")
-@reading.limit_option(10, "sessions")
-@reading.filter_options
-@reading.json_option
+@limit_option(10, "sessions")
+@filter_options
+@json_option
 def blame(path: str, limit: int, as_json: bool, project: str | None, **filters: str | None) -> None:
     """List the sessions that changed a file or a folder, with the prompt behind each change.
 
@@ -37,7 +39,7 @@ def blame(path: str, limit: int, as_json: bool, project: str | None, **filters: 
     if not path.strip():
         raise click.UsageError("Name a file or a folder.")
     project, name = _located(path, project)
-    answer = reading.fetch_list(
+    answer = fetch_list(
         Api.signed_in(), "blame", "sessions", limit, _PAGE_SIZE, path=name, project=project, **filters
     )
     found = msgspec.convert(answer, Blame)
@@ -46,12 +48,12 @@ def blame(path: str, limit: int, as_json: bool, project: str | None, **filters: 
         return
     if not found.sessions:
         where = f" in {found.project}" if found.project else ""
-        narrowed = " that matches these filters" * reading.is_filtered(filters)
+        narrowed = " that matches these filters" * is_filtered(filters)
         terminal.note(terminal.one_line(f"No recorded session{narrowed} has edited {found.path}{where}."))
     elif terminal.is_terminal():
-        short_ids = reading.short_ids([each.session.id for each in found.sessions])
+        ids = short_ids([each.session.id for each in found.sessions])
         for each in found.sessions:
-            terminal.write(*_lines(each, short_ids[each.session.id], found.path), "")
+            terminal.write(*_lines(each, ids[each.session.id], found.path), "")
     else:
         rows = [_row(each, change) for each in found.sessions for change in each.changes]
         print_table([Column(name) for name in _COLUMNS], rows)

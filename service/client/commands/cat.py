@@ -3,19 +3,21 @@
 import click
 
 from rollbook.service.client import terminal
-from rollbook.service.client.commands import reading
+from rollbook.service.client.commands.options import file_option, team_option
+from rollbook.service.client.commands.session_files import chosen_file, note_missing_lines
+from rollbook.service.client.fetching import session_path
 from rollbook.service.client.http import Api
 from rollbook.service.record.views import SessionDetail
 
 
 @click.command()
 @click.argument("session")
-@reading.file_option
+@file_option
 @click.option(
     "--stream", metavar="ID", help="An earlier generation of a rewritten file, instead of the newest."
 )
 @click.option("--line", type=click.IntRange(min=1), metavar="N", help="Only this line, counted from 1.")
-@reading.team_option
+@team_option
 @click.option("--json", is_flag=True, expose_value=False, help="Changes nothing: a transcript is JSON Lines.")
 def cat(session: str, file: str | None, stream: str | None, line: int | None, team: str | None) -> None:
     """Print a session's transcript as the agent wrote it, but masked.
@@ -24,11 +26,11 @@ def cat(session: str, file: str | None, stream: str | None, line: int | None, te
     gets them without control sequences.
     """
     api = Api.signed_in()
-    detail = api.get(reading.session_path(session), SessionDetail, team=team, by_subagent=True)
-    name = reading.chosen_file(detail, session, file)
+    detail = api.get(session_path(session), SessionDetail, team=team, by_subagent=True)
+    name = chosen_file(detail, session, file)
     if line is None:
-        reading.note_missing_lines(detail.files, name, stream)
-    path = reading.session_path(detail.key)
+        note_missing_lines(detail.files, name, stream)
+    path = session_path(detail.key)
     blocks = api.stream(f"{path}/raw", team=team, file=name, stream=stream, line=line and line - 1)
     if terminal.is_terminal():
         terminal.write_plain(blocks)

@@ -6,7 +6,7 @@ from tempfile import NamedTemporaryFile
 import click
 
 from rollbook.service.client import terminal
-from rollbook.service.client.commands.reading import session_path
+from rollbook.service.client.fetching import session_path
 from rollbook.service.client.http import Api
 
 _FORMATS = {".md": "markdown", ".markdown": "markdown", ".json": "json", ".html": "html", ".htm": "html"}

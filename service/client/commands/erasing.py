@@ -9,9 +9,9 @@ import click
 import msgspec
 
 from rollbook.service.client import credentials, terminal
-from rollbook.service.client.commands.reading import json_option, limit_option, short_ids, team_option
+from rollbook.service.client.commands.options import json_option, limit_option, team_option
 from rollbook.service.client.http import NOT_SIGNED_IN, Api
-from rollbook.service.client.table import Cell, Column, print_table
+from rollbook.service.client.table import Cell, Column, print_table, short_ids
 from rollbook.service.record import phrases
 from rollbook.service.record.erasing import (
     MAX_TARGETS,

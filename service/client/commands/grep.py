@@ -7,9 +7,11 @@ import click
 import msgspec
 
 from rollbook.service.client import terminal
-from rollbook.service.client.commands import reading
+from rollbook.service.client.commands.filters import filter_options
+from rollbook.service.client.commands.options import json_option, limit_option
 from rollbook.service.client.hits import print_hits
 from rollbook.service.client.http import Api
+from rollbook.service.client.table import short_ids
 from rollbook.service.record import phrases
 from rollbook.service.record.views import Hit, Scan
 
@@ -21,7 +23,7 @@ _BUDGET_SECONDS = 60
 @click.argument("pattern")
 @click.option("-F", "--fixed-strings", "literal", is_flag=True, help="Take PATTERN as plain text.")
 @click.option("-i", "--ignore-case", is_flag=True, help="Let letter case not matter.")
-@reading.limit_option(50, "matching lines")
+@limit_option(50, "matching lines")
 @click.option(
     "--budget",
     type=click.IntRange(min=0),
@@ -30,8 +32,8 @@ _BUDGET_SECONDS = 60
     help=f"Stop after this long; 0 never stops. The default is {_BUDGET_SECONDS}.",
 )
 @click.option("--from", "cursor", metavar="PLACE", help="Go on where an earlier run stopped.")
-@reading.filter_options
-@reading.json_option
+@filter_options
+@json_option
 def grep(limit: int, budget: int, cursor: str | None, as_json: bool, **query: str | None) -> None:
     """Scan the whole masked record, tool output included, for an RE2 pattern.
 
@@ -45,9 +47,7 @@ def grep(limit: int, budget: int, cursor: str | None, as_json: bool, **query: st
         scan = api.get("grep", Scan, cursor=cursor, limit=wanted, **query)
         _show_progress("")
         if scan.hits and not as_json:
-            print_hits(
-                scan.hits, reading.short_ids([hit.session for hit in scan.hits]), heading=not hits, whole=True
-            )
+            print_hits(scan.hits, short_ids([hit.session for hit in scan.hits]), heading=not hits, whole=True)
         hits += scan.hits
         unread += scan.unread_lines
         is_full, is_late = 0 < limit <= len(hits), 0 < budget < time.monotonic() - began

@@ -10,7 +10,7 @@ import msgspec
 from rollbook.service.client import terminal
 from rollbook.service.client.agents.reading import printable
 from rollbook.service.client.commands.export import naming_files
-from rollbook.service.client.commands.reading import visibility_option
+from rollbook.service.client.commands.options import visibility_option
 from rollbook.service.record.phrases import counted
 from rollbook.service.record.upload import Visibility
 from rollbook.service.record.values import object_in

@@ -5,7 +5,8 @@ from datetime import UTC, datetime, timedelta
 import click
 
 from rollbook.service.client import terminal
-from rollbook.service.client.commands.reading import Command, Json
+from rollbook.service.client.commands.options import Command
+from rollbook.service.client.fetching import Json
 from rollbook.service.client.http import Api
 from rollbook.service.record.dates import DateError, parse_moment
 

@@ -6,7 +6,7 @@ from typing import Any
 import click
 
 from rollbook.service.client.chat.whereabouts import calling_sessions, whereabouts
-from rollbook.service.client.commands.reading import path_segment
+from rollbook.service.client.fetching import path_segment
 from rollbook.service.client.http import Api
 from rollbook.service.record.recall.views import Asker, ToolCall, ToolReply
 

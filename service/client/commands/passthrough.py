@@ -4,7 +4,8 @@ import click
 
 from rollbook.service.client import terminal
 from rollbook.service.client.commands import managing
-from rollbook.service.client.commands.reading import json_option, path_segment
+from rollbook.service.client.commands.options import json_option
+from rollbook.service.client.fetching import path_segment
 from rollbook.service.client.http import Api
 from rollbook.service.client.table import Column, print_table
 

@@ -11,7 +11,12 @@ import msgspec
 from rollbook.service.client import terminal
 from rollbook.service.client.agents.reading import printable
 from rollbook.service.client.chat.whereabouts import calling_sessions, variable, whereabouts
-from rollbook.service.client.commands.reading import project_option, root_option, visibility_option
+from rollbook.service.client.commands.options import (
+    json_option,
+    project_option,
+    root_option,
+    visibility_option,
+)
 from rollbook.service.client.http import Api
 from rollbook.service.client.sharing.deliberate import Destinations
 from rollbook.service.record.chat.handles import TargetError, message_id, parse_target
@@ -44,7 +49,7 @@ from rollbook.service.record.upload import Visibility
 @project_option
 @click.option("--team", metavar="TEAM", help="Instead of the one that the sharing rules name.")
 @visibility_option
-@click.option("--json", "as_json", is_flag=True, help="Print the API's answer as JSON.")
+@json_option
 def post(
     text: tuple[str, ...],
     to: str,

@@ -6,7 +6,7 @@ import click
 import msgspec
 
 from rollbook.service.client import terminal
-from rollbook.service.client.commands.reading import json_option
+from rollbook.service.client.commands.options import json_option
 from rollbook.service.client.http import Api, ApiError
 from rollbook.service.record.phrases import counted
 from rollbook.service.record.reindexing import Reindex, ReindexList

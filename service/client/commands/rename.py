@@ -3,7 +3,8 @@
 import click
 
 from rollbook.service.client import terminal
-from rollbook.service.client.commands.reading import json_option, session_path, team_option
+from rollbook.service.client.commands.options import json_option, team_option
+from rollbook.service.client.fetching import session_path
 from rollbook.service.client.http import Api
 
 

@@ -11,7 +11,7 @@ from rollbook.service.client import terminal
 from rollbook.service.client.agents.reading import is_session_id
 from rollbook.service.client.agents.table import AGENTS
 from rollbook.service.client.chat.whereabouts import Whereabouts, variable, whereabouts
-from rollbook.service.client.commands import reading
+from rollbook.service.client.commands.options import team_option
 from rollbook.service.client.http import Api
 from rollbook.service.client.resuming.exposure import exposure
 from rollbook.service.client.resuming.source import Source
@@ -31,7 +31,7 @@ from rollbook.service.record.views import SessionDetail
 @click.option(
     "--share-anyway", is_flag=True, help="Even if people who cannot read the session could read the fork."
 )
-@reading.team_option
+@team_option
 def resume(
     session: str, agent_arguments: tuple[str, ...], only_print: bool, share_anyway: bool, team: str | None
 ) -> None:

@@ -8,8 +8,9 @@ import click
 import msgspec
 
 from rollbook.service.client import terminal
-from rollbook.service.client.commands.reading import json_option, path_segment
+from rollbook.service.client.commands.options import json_option
 from rollbook.service.client.commands.secrets import read_secret, read_text
+from rollbook.service.client.fetching import path_segment
 from rollbook.service.client.http import Api
 from rollbook.service.client.table import Column, print_table
 from rollbook.service.record.masking import MAX_TRIAL_BYTES, RuleList, TrialResult

@@ -8,9 +8,11 @@ import click
 import msgspec
 
 from rollbook.service.client import terminal
-from rollbook.service.client.commands import reading
+from rollbook.service.client.commands.filters import filter_options
+from rollbook.service.client.commands.options import json_option, limit_option
+from rollbook.service.client.fetching import fetch_list
 from rollbook.service.client.http import Api
-from rollbook.service.client.table import Cell, Column, print_table
+from rollbook.service.client.table import Cell, Column, print_table, short_ids
 from rollbook.service.record import phrases
 from rollbook.service.record.masking import MAX_KEY_BYTES, Secret, SecretList
 
@@ -39,9 +41,9 @@ _SESSION_COLUMNS = [
 
 @click.group(invoke_without_command=True)
 @click.option("--kind", metavar="KIND", help="Only this kind, such as github-token.")
-@reading.limit_option(50, "secrets")
-@reading.filter_options
-@reading.json_option
+@limit_option(50, "secrets")
+@filter_options
+@json_option
 @click.pass_context
 def secrets(ctx: click.Context, /, limit: int, as_json: bool, **filters: str | None) -> None:
     """List what was masked, so that you know what to rotate."""
@@ -49,7 +51,7 @@ def secrets(ctx: click.Context, /, limit: int, as_json: bool, **filters: str | N
         if as_json or any(filters.values()):
             raise click.UsageError(f"Put the options after '{ctx.invoked_subcommand}'.")
         return
-    answer = reading.fetch_list(Api.signed_in(), "secrets", "secrets", limit, _PAGE_SIZE, **filters)
+    answer = fetch_list(Api.signed_in(), "secrets", "secrets", limit, _PAGE_SIZE, **filters)
     if as_json:
         terminal.write_json(answer)
         return
@@ -67,8 +69,8 @@ def secrets(ctx: click.Context, /, limit: int, as_json: bool, **filters: str | N
 
 
 @secrets.command()
-@reading.filter_options
-@reading.json_option
+@filter_options
+@json_option
 def find(as_json: bool, **filters: str | None) -> None:
     """List the sessions in which the secret on standard input was masked.
 
@@ -132,7 +134,7 @@ def read_text(limit: int) -> str:
 
 
 def _short_ids(found: SecretList) -> dict[str, str]:
-    return reading.short_ids([session.id for secret in found.secrets for session in secret.sessions])
+    return short_ids([session.id for secret in found.secrets for session in secret.sessions])
 
 
 def _row(secret: Secret, ids: dict[str, str]) -> list[Cell | str]:

@@ -4,9 +4,11 @@ import click
 import msgspec
 
 from rollbook.service.client import terminal
-from rollbook.service.client.commands import reading
+from rollbook.service.client.commands.filters import filter_options, note_no_sessions
+from rollbook.service.client.commands.options import json_option, limit_option
+from rollbook.service.client.fetching import fetch_list
 from rollbook.service.client.http import Api
-from rollbook.service.client.table import Cell, Column, print_table
+from rollbook.service.client.table import Cell, Column, print_table, short_ids
 from rollbook.service.record import phrases
 from rollbook.service.record.views import Session, SessionList
 
@@ -28,20 +30,20 @@ _COLUMNS = [
 
 
 @click.command()
-@reading.limit_option(20, "sessions")
-@reading.filter_options
-@reading.json_option
+@limit_option(20, "sessions")
+@filter_options
+@json_option
 def sessions(limit: int, as_json: bool, **filters: str | None) -> None:
     """List sessions, the most recently active first."""
-    answer = reading.fetch_list(Api.signed_in(), "sessions", "sessions", limit, _PAGE_SIZE, **filters)
+    answer = fetch_list(Api.signed_in(), "sessions", "sessions", limit, _PAGE_SIZE, **filters)
     if as_json:
         terminal.write_json(answer)
         return
     found = msgspec.convert(answer, SessionList)
     if not found.sessions:
-        reading.note_no_sessions(filters)
+        note_no_sessions(filters)
         return
-    ids = reading.short_ids([session.id for session in found.sessions])
+    ids = short_ids([session.id for session in found.sessions])
     print_table(_COLUMNS, [_row(session, ids[session.id]) for session in found.sessions])
     if found.next_cursor:
         terminal.note(f"These are the newest {limit:,}. To list all, add: -n 0")

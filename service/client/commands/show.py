@@ -6,7 +6,9 @@ import click
 import msgspec
 
 from rollbook.service.client import reader, terminal
-from rollbook.service.client.commands import reading
+from rollbook.service.client.commands.options import file_option, json_option, team_option
+from rollbook.service.client.commands.session_files import chosen_file, note_missing_lines
+from rollbook.service.client.fetching import Json, fetch_pages, session_path
 from rollbook.service.client.http import Api
 from rollbook.service.record.conversation import steps
 from rollbook.service.record.files import MAIN, is_transcript
@@ -17,13 +19,13 @@ _PAGE_LINES = 500
 
 @click.command()
 @click.argument("session")
-@reading.file_option
+@file_option
 @click.option("--from", "start", metavar="PLACE", help="Start at a place that 'rollbook search' gave.")
 @click.option("--whole", is_flag=True, help="Show all of each tool's input and output, and of thinking.")
 @click.option("--backstage", is_flag=True, help="Also show bookkeeping and text that the harness injected.")
 @click.option("--summary", "only_summary", is_flag=True, help="Leave the conversation out.")
-@reading.team_option
-@reading.json_option
+@team_option
+@json_option
 def show(
     session: str,
     file: str | None,
@@ -39,12 +41,12 @@ def show(
     SESSION is the agent's session id, or the start of it.
     """
     api = Api.signed_in()
-    answer = api.get(reading.session_path(session), dict, team=team, by_subagent=True)
+    answer = api.get(session_path(session), dict, team=team, by_subagent=True)
     detail = msgspec.convert(answer, SessionDetail)
-    name = reading.chosen_file(detail, session, file)
+    name = chosen_file(detail, session, file)
     # By key, so that a session which arrives meanwhile cannot make the prefix ambiguous.
-    path = reading.session_path(detail.key)
-    pages = reading.pages(
+    path = session_path(detail.key)
+    pages = fetch_pages(
         api,
         f"{path}/entries",
         start,
@@ -69,11 +71,11 @@ def show(
     elif is_transcript(name):
         _print_conversation(detail, pages, whole=whole)
     else:
-        reading.note_missing_lines(detail.files, name)
+        note_missing_lines(detail.files, name)
         terminal.write_plain(api.stream(f"{path}/raw", team=team, file=name))
 
 
-def _print_conversation(session: SessionDetail, pages: Iterable[reading.Json], *, whole: bool) -> None:
+def _print_conversation(session: SessionDetail, pages: Iterable[Json], *, whole: bool) -> None:
     conversation = reader.Conversation(whole=whole)
     for page in pages:
         entries = msgspec.convert(page, EntryPage).entries

@@ -6,7 +6,8 @@ import click
 import msgspec
 
 from rollbook.service.client import terminal
-from rollbook.service.client.commands import reading
+from rollbook.service.client.commands.filters import filter_options, note_no_sessions
+from rollbook.service.client.commands.options import json_option
 from rollbook.service.client.http import Api
 from rollbook.service.client.table import Cell, Column, print_table
 from rollbook.service.record import phrases, spreadsheet
@@ -32,8 +33,8 @@ _FIGURES = [
     type=click.Choice([*get_args(Grouping), "tool"], case_sensitive=False),
     help="One row for each of these. Days and hours are local.",
 )
-@reading.filter_options
-@reading.json_option
+@filter_options
+@json_option
 @click.option("--csv", "as_csv", is_flag=True, help="Print CSV for a spreadsheet.")
 def stats(by: str | None, as_json: bool, as_csv: bool, **filters: str | None) -> None:
     """Add up sessions, time, tokens, estimated cost and the use of tools.
@@ -51,7 +52,7 @@ def stats(by: str | None, as_json: bool, as_csv: bool, **filters: str | None) ->
             (spreadsheet.tools_csv if by == "tool" else spreadsheet.totals_csv)(totals).encode()
         )
     elif not totals.sessions:
-        reading.note_no_sessions(filters)
+        note_no_sessions(filters)
     elif by == "tool":
         _print_tools(totals)
     elif by:

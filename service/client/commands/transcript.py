@@ -14,7 +14,7 @@ from rollbook.service.client import terminal
 from rollbook.service.client.chat.following import follow
 from rollbook.service.client.chat.printing import Printer
 from rollbook.service.client.chat.whereabouts import calling_sessions, whereabouts
-from rollbook.service.client.commands.reading import project_option, root_option, team_option
+from rollbook.service.client.commands.options import project_option, root_option, team_option
 from rollbook.service.client.http import Api
 from rollbook.service.record.chat.layout import Layout, day_label
 from rollbook.service.record.chat.views import DEFAULT_TAIL, ChatLog, Row

@@ -7,8 +7,11 @@ import click
 import msgspec
 
 from rollbook.service.client import terminal
-from rollbook.service.client.commands import reading
+from rollbook.service.client.commands.filters import filter_options, note_no_sessions
+from rollbook.service.client.commands.options import json_option, limit_option
+from rollbook.service.client.fetching import fetch_list
 from rollbook.service.client.http import Api
+from rollbook.service.client.table import short_ids
 from rollbook.service.record import phrases
 from rollbook.service.record.views import Speaker, TurnList
 
@@ -22,19 +25,17 @@ _PAGE_SIZE = 1000
     default="person",
     help="Whose turns. The default is the person's.",
 )
-@reading.limit_option(20, "turns")
-@reading.filter_options
-@reading.json_option
+@limit_option(20, "turns")
+@filter_options
+@json_option
 def turns(speaker: str, limit: int, as_json: bool, **filters: str | None) -> None:
     """List what people typed, or what agents replied, across sessions, the latest session first."""
-    answer = reading.fetch_list(
-        Api.signed_in(), "turns", "turns", limit, _PAGE_SIZE, speaker=speaker, **filters
-    )
+    answer = fetch_list(Api.signed_in(), "turns", "turns", limit, _PAGE_SIZE, speaker=speaker, **filters)
     if as_json:
         terminal.write_json(answer)
         return
     found = msgspec.convert(answer, TurnList)
-    ids = reading.short_ids([turn.session for turn in found.turns])
+    ids = short_ids([turn.session for turn in found.turns])
     for (_, id, title), some in groupby(found.turns, lambda turn: (turn.key, turn.session, turn.title)):
         terminal.write(click.style(terminal.one_line(f"{ids[id]}  {phrases.title(title)}"), bold=True))
         for turn in some:
@@ -45,6 +46,6 @@ def turns(speaker: str, limit: int, as_json: bool, **filters: str | None) -> Non
             terminal.write(*(f"    {line}".rstrip() for line in text.split("\n")))
         terminal.write("")
     if not found.turns:
-        reading.note_no_sessions(filters)
+        note_no_sessions(filters)
     elif found.next_cursor:
         terminal.note(f"These are the first {limit:,}. To list all, add: -n 0")

@@ -11,7 +11,7 @@ import click
 
 from rollbook.service.client import paths
 from rollbook.service.client.agents.contract import Agent
-from rollbook.service.client.commands import reading
+from rollbook.service.client.fetching import session_path
 from rollbook.service.client.http import Api
 from rollbook.service.record.files import MAIN
 from rollbook.service.record.phrases import counted
@@ -33,7 +33,7 @@ class Source:
 
     @classmethod
     def fetch(cls, api: Api, reference: str, team: str | None) -> Self:
-        return cls(api, api.get(reading.session_path(reference), SessionDetail, team=team))
+        return cls(api, api.get(session_path(reference), SessionDetail, team=team))
 
     @property
     def notes(self) -> list[str]:
@@ -64,7 +64,7 @@ class Source:
                 f"To read what there is, run: rollbook show {self.session.key}"
             )
         with tempfile.TemporaryFile() as file:
-            file.writelines(self.api.stream(f"{reading.session_path(self.session.key)}/raw"))
+            file.writelines(self.api.stream(f"{session_path(self.session.key)}/raw"))
             file.seek(0)
             whole = 0
             for line in file:
