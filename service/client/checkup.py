@@ -18,7 +18,7 @@ import msgspec
 from rollbook.service.client import credentials, server_checks, transport
 from rollbook.service.client.agents.table import AGENTS, CLAUDE
 from rollbook.service.client.hook import scripts
-from rollbook.service.client.http import NOT_SIGNED_IN, Api, ApiError, as_refusal
+from rollbook.service.client.http import Api, ApiError, as_refusal
 from rollbook.service.client.sharing import rules
 from rollbook.service.client.shipper import processes, status
 from rollbook.service.client.shipper.presence import running_pid
@@ -93,9 +93,8 @@ class _Trial:
         self._secret = "rb_" + secrets.token_hex(32)
 
     def sign_in(self) -> str:
-        if (signed_in := credentials.load()) is None:
-            raise click.ClickException(NOT_SIGNED_IN)
-        self._credentials, self._api = signed_in, Api(signed_in, timeout=_WAIT_SECONDS)
+        self._credentials = credentials.require()
+        self._api = Api(self._credentials, timeout=_WAIT_SECONDS)
         try:
             me = self._api.me()
         except ApiError as error:

@@ -15,6 +15,8 @@ ALLOW_HTTP_VARIABLE = "ROLLBOOK_ALLOW_HTTP"
 CA_FILE_VARIABLE = "ROLLBOOK_CA_FILE"
 VARIABLES = (URL_VARIABLE, TOKEN_VARIABLE, ALLOW_HTTP_VARIABLE, CA_FILE_VARIABLE)
 
+NOT_SIGNED_IN = "This machine is not signed in. Run: rollbook login URL"
+
 
 class Credentials(msgspec.Struct, frozen=True, omit_defaults=True):
     url: str
@@ -38,6 +40,12 @@ def split_urls(texts: Iterable[str]) -> list[str]:
 
 def load() -> Credentials | None:
     return from_environment() or saved()
+
+
+def require() -> Credentials:
+    if (credentials := load()) is None:
+        raise click.ClickException(NOT_SIGNED_IN)
+    return credentials
 
 
 def from_environment() -> Credentials | None:

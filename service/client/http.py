@@ -13,14 +13,13 @@ import msgspec
 
 from rollbook.service.client import transport
 from rollbook.service.client.absences import Absences
-from rollbook.service.client.credentials import Credentials, load
+from rollbook.service.client.credentials import Credentials, require
 from rollbook.service.record.oauth import FORM, OAuthError
 from rollbook.service.record.views import UNKNOWN_TOKEN, Me
 
 T = TypeVar("T")
 
 TIMEOUT_SECONDS = 60
-NOT_SIGNED_IN = "This machine is not signed in. Run: rollbook login URL"
 
 # How long a node may take to show that it is there, if another could take its place.
 _GREETING_SECONDS = 3
@@ -73,11 +72,8 @@ class Api:
             self._openers = {url: transport.opener(url, credentials) for url in self._urls}
 
     @classmethod
-    def signed_in(cls) -> Self:
-        credentials = load()
-        if credentials is None:
-            raise click.ClickException(NOT_SIGNED_IN)
-        return cls(credentials)
+    def signed_in(cls, timeout: float = TIMEOUT_SECONDS) -> Self:
+        return cls(require(), timeout)
 
     def me(self) -> Me:
         """As the node that calls now go to knows the token. It is asked once, and again after a failure."""

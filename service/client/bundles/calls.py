@@ -4,12 +4,11 @@ import time
 from collections.abc import Callable, Iterator
 from typing import TypeVar
 
-import click
 import msgspec
 import zstandard
 
-from rollbook.service.client.credentials import load
-from rollbook.service.client.http import NOT_SIGNED_IN, Api, ApiError
+from rollbook.service.client.credentials import require
+from rollbook.service.client.http import Api, ApiError
 from rollbook.service.record import bundles
 from rollbook.service.record.bundles import Changed, ChangesQuery, IdsQuery, Page, Record, Stored
 
@@ -21,8 +20,7 @@ _PAUSES_SECONDS = (0.5, 1, 2, 4)
 
 class Calls:
     def __init__(self) -> None:
-        if (credentials := load()) is None:
-            raise click.ClickException(NOT_SIGNED_IN)
+        credentials = require()
         # Positions mean nothing to another node, so there is no failing over.
         first = msgspec.structs.replace(credentials, url=credentials.urls[0], fallbacks=())
         self._api = Api(first, _TIMEOUT_SECONDS)

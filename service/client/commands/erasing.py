@@ -8,9 +8,9 @@ from typing import Any, TypeVar
 import click
 import msgspec
 
-from rollbook.service.client import credentials, terminal
+from rollbook.service.client import terminal
 from rollbook.service.client.commands.options import json_option, limit_option, team_option
-from rollbook.service.client.http import NOT_SIGNED_IN, Api
+from rollbook.service.client.http import Api
 from rollbook.service.client.table import Cell, Column, print_table, short_ids
 from rollbook.service.record import phrases
 from rollbook.service.record.erasing import (
@@ -63,7 +63,7 @@ def forget(dry_run: bool, yes: bool, as_json: bool, **choice: str | None) -> Non
         or not all((choice[n] or "").strip() for n in given)
     ):
         raise click.UsageError("Name one session, or choose with --user, --project or --host.")
-    api = _api()
+    api = Api.signed_in(_TIMEOUT_SECONDS)
     selection = api.send("POST", "erasures/preview", Selection, Choice(**choice))
     count = len(selection.targets)
     if not as_json:
@@ -102,7 +102,7 @@ def redact(team: str | None, all_teams: bool, dry_run: bool, yes: bool, as_json:
     """
     if click.get_current_context().args:
         raise click.UsageError("Give the text on standard input, as in: rollbook redact < leaked.txt")
-    api, text = _api(), _read_text()
+    api, text = Api.signed_in(_TIMEOUT_SECONDS), _read_text()
     pages = list(
         _pass(api, "redactions/preview", Occurrences, Look(text=text, team=team, all_teams=all_teams))
     )
@@ -169,7 +169,7 @@ def erasures(team: str | None, limit: int, wait: float | None, as_json: bool) ->
 @json_option
 def reprocess(team: str | None, dry_run: bool, as_json: bool) -> None:
     """Apply today's rules and readers to stored history. Every node does so."""
-    api = _api()
+    api = Api.signed_in(_TIMEOUT_SECONDS)
     asked = Reprocess(team=team, all_teams=api.get("me", Me).admin, dry_run=dry_run)
     pages = list(_pass(api, "admin/reprocess", Reprocessed, asked))
     totals = {name: sum(getattr(page, name) for page in pages) for name in ("scanned", "changed", "unread")}
@@ -184,12 +184,6 @@ def reprocess(team: str | None, dry_run: bool, as_json: bool) -> None:
         terminal.note(f"This node lacks part of {counted(totals['unread'], 'session')}. Repeat this later.")
     if totals["changed"] and not dry_run:
         terminal.note(_FOLLOW)
-
-
-def _api() -> Api:
-    if (signed_in := credentials.load()) is None:
-        raise click.ClickException(NOT_SIGNED_IN)
-    return Api(signed_in, timeout=_TIMEOUT_SECONDS)
 
 
 def _read_text() -> str:

@@ -7,7 +7,6 @@ from rollbook.service.client import credentials, terminal
 from rollbook.service.client.agents.table import AGENTS
 from rollbook.service.client.hook import scripts, tool_offer
 from rollbook.service.client.hook.registration import AgentSettings
-from rollbook.service.client.http import NOT_SIGNED_IN
 from rollbook.service.client.sharing import dialogue
 from rollbook.service.client.shipper.status import Status, gather, hook_of
 from rollbook.service.client.spool import directories, sessions
@@ -47,7 +46,7 @@ def install(mcp: bool | None) -> None:
             if next_step := found.problem or found.reminder:
                 terminal.note(next_step)
     if credentials.load() is None:
-        terminal.note(NOT_SIGNED_IN)
+        terminal.note(credentials.NOT_SIGNED_IN)
     with disk_errors_explained(layout):
         dialogue.introduce(layout, state)
     tool_offer.settle([settings.agent for settings in every], mcp)

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 import click
 
 from rollbook.service.client import terminal
-from rollbook.service.client.http import NOT_SIGNED_IN
+from rollbook.service.client.credentials import NOT_SIGNED_IN
 
 if TYPE_CHECKING:
     from rollbook.service.client.shipper.foreground import Transfer

@@ -6,8 +6,9 @@ from collections.abc import Sequence
 import click
 
 from rollbook.service.client import terminal
+from rollbook.service.client.credentials import NOT_SIGNED_IN
 from rollbook.service.client.hook import scripts
-from rollbook.service.client.http import NOT_SIGNED_IN, ApiError
+from rollbook.service.client.http import ApiError
 from rollbook.service.client.sharing import rules, suggestions
 from rollbook.service.client.sharing.audience import Audience
 from rollbook.service.client.sharing.policy import Policy

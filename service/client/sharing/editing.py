@@ -10,7 +10,8 @@ import click
 
 from rollbook.service.client import terminal
 from rollbook.service.client.agents.reading import printable
-from rollbook.service.client.http import NOT_SIGNED_IN, ApiError
+from rollbook.service.client.credentials import NOT_SIGNED_IN
+from rollbook.service.client.http import ApiError
 from rollbook.service.client.sharing import dialogue, patterns, rules, suggestions
 from rollbook.service.client.sharing.audience import Audience, Background
 from rollbook.service.client.sharing.policy import Policy

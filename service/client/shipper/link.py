@@ -4,7 +4,8 @@ import random
 from collections.abc import Callable
 from pathlib import Path
 
-from rollbook.service.client.http import NOT_SIGNED_IN, Api, ApiError
+from rollbook.service.client.credentials import NOT_SIGNED_IN
+from rollbook.service.client.http import Api, ApiError
 from rollbook.service.client.sharing.audience import Audience
 from rollbook.service.record.upload import MEDIA_TYPE, Receipt
 

@@ -12,7 +12,7 @@ from rollbook.service.client.agents.contract import Agent
 from rollbook.service.client.agents.table import AGENTS
 from rollbook.service.client.hook import scripts
 from rollbook.service.client.hook.registration import AgentSettings
-from rollbook.service.client.http import NOT_SIGNED_IN, Api
+from rollbook.service.client.http import Api
 from rollbook.service.client.sharing import rules
 from rollbook.service.client.sharing.audience import Audience
 from rollbook.service.client.sharing.policy import Policy
@@ -102,9 +102,7 @@ def hook_of(layout: Layout, agent: Agent) -> Hook:
 
 
 def _ask_server(status: Status) -> None:
-    signed_in = credentials.load()
-    if signed_in is None:
-        raise click.ClickException(NOT_SIGNED_IN)
+    signed_in = credentials.require()
     status.server, status.servers = signed_in.url, signed_in.urls
     api = Api(signed_in, timeout=3)
     status.user = api.me().user
