@@ -10,6 +10,7 @@ from collections.abc import Iterable
 from datetime import datetime
 
 import click
+import msgspec
 
 from rollbook.service.record.text import one_line, plain
 
@@ -42,7 +43,7 @@ def write(*lines: str, styled: bool | None = None) -> None:
 
 def write_json(value: object) -> None:
     # ASCII only, so that every control character is an escape.
-    write(json.dumps(value, indent=2))
+    write(json.dumps(value, indent=2, default=msgspec.to_builtins))
 
 
 def write_plain(blocks: Iterable[bytes]) -> None:

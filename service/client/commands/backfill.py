@@ -133,7 +133,7 @@ def _report(summary: Summary, as_json: bool) -> None:
     going = {project.project for project in summary.projects if not project.sharing.stays}
     whole = f"{counted(summary.sessions, 'session')} of {counted(len(going), 'project')}"
     if as_json:
-        terminal.write_json(msgspec.to_builtins(summary))
+        terminal.write_json(summary)
     elif not summary.projects:
         places = " or ".join(str(directory.path) for directory in history.own_directories())
         terminal.note(f"There are no sessions in {places}.")

@@ -1,7 +1,6 @@
 """`rollbook doctor`."""
 
 import click
-import msgspec
 
 from rollbook.service.client import terminal
 
@@ -23,6 +22,6 @@ def doctor(as_json: bool) -> None:
             terminal.write(f"{verdict}  {finding.part:<9}{terminal.one_line(finding.detail)}")
     failed = [finding.part for finding in findings if not finding.ok]
     if as_json:
-        terminal.write_json({"ok": not failed, "checks": msgspec.to_builtins(findings)})
+        terminal.write_json({"ok": not failed, "checks": findings})
     if failed:
         raise click.ClickException(f"Not working: {', '.join(failed)}.")

@@ -86,7 +86,7 @@ def forget(dry_run: bool, yes: bool, as_json: bool, **choice: str | None) -> Non
         terminal.note(f"Erased {counted(count, 'session')}. {_FOLLOW}")
     _note_forks(selection)
     if as_json:
-        terminal.write_json(msgspec.to_builtins(selection) | {"erasures": msgspec.to_builtins(placed)})
+        terminal.write_json(msgspec.to_builtins(selection) | {"erasures": placed})
 
 
 @click.command(context_settings={"allow_extra_args": True})
@@ -132,8 +132,7 @@ def redact(team: str | None, all_teams: bool, dry_run: bool, yes: bool, as_json:
         placed = _order(api, "redactions", targets, text=text)
         terminal.note(f"Removed from {counted(len(targets), 'session')}. {_FOLLOW}")
     if as_json:
-        answer = {"found": found, **totals, "peers_behind": behind, "erasures": placed}
-        terminal.write_json(msgspec.to_builtins(answer))
+        terminal.write_json({"found": found, **totals, "peers_behind": behind, "erasures": placed})
 
 
 @click.command()
@@ -153,7 +152,7 @@ def erasures(team: str | None, limit: int, wait: float | None, as_json: bool) ->
             break
         time.sleep(0.5)
     if as_json:
-        terminal.write_json(msgspec.to_builtins({"erasures": listed}))
+        terminal.write_json({"erasures": listed})
     elif listed:
         headings = ["when", "team", "kind", "by", "sessions", "finished", "waiting for"]
         print_table([Column(name, right=name == "sessions") for name in headings], [*map(_row, listed)])
@@ -174,9 +173,7 @@ def reprocess(team: str | None, dry_run: bool, as_json: bool) -> None:
     pages = list(_pass(api, "admin/reprocess", Reprocessed, asked))
     totals = {name: sum(getattr(page, name) for page in pages) for name in ("scanned", "changed", "unread")}
     if as_json:
-        terminal.write_json(
-            totals | {"erasures": msgspec.to_builtins([o for p in pages for o in p.erasures])}
-        )
+        terminal.write_json(totals | {"erasures": [order for page in pages for order in page.erasures]})
         return
     verb = "would change" if dry_run else "will change" if totals["changed"] else "changed"
     terminal.write(f"Of {counted(totals['scanned'], 'session')}, {totals['changed']:,} {verb}.")

@@ -7,7 +7,6 @@ from pathlib import Path
 from typing import get_args
 
 import click
-import msgspec
 
 from rollbook.service.client import terminal
 from rollbook.service.client.bundles.manifest import Choice
@@ -136,7 +135,7 @@ def _export_bundle(directory: Path, choice: Choice, wish: Wish, as_json: bool) -
     with naming_files(directory):
         done = export_increment(Bundle(directory), Calls(), choice, wish)
     if as_json:
-        terminal.write_json(msgspec.to_builtins(done))
+        terminal.write_json(done)
     else:
         verb = "Finished" if done.resumed else "Wrote"
         dropped = f", and dropped {counted(done.dropped, 'erased or rewritten one')}" if done.dropped else ""

@@ -55,9 +55,7 @@ def grep(limit: int, budget: int, cursor: str | None, as_json: bool, **query: st
             break
         _show_progress(f"{phrases.scanned(scan.scanned_bytes, scan.total_bytes)}…")
     if as_json:
-        terminal.write_json(
-            msgspec.to_builtins(msgspec.structs.replace(scan, hits=hits, unread_lines=unread))
-        )
+        terminal.write_json(msgspec.structs.replace(scan, hits=hits, unread_lines=unread))
     extent = phrases.scanned(scan.scanned_bytes, scan.total_bytes)
     if cursor:
         cause = f"at {phrases.counted(limit, 'hit')}" if is_full else f"as its budget of {budget} s is spent"

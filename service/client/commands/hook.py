@@ -1,7 +1,6 @@
 """`rollbook hook`."""
 
 import click
-import msgspec
 
 from rollbook.service.client import credentials, terminal
 from rollbook.service.client.agents.table import AGENTS
@@ -83,7 +82,7 @@ def status(as_json: bool) -> None:
     """Show what is installed, what waits to be sent, and why."""
     found = gather(Layout())
     if as_json:
-        terminal.write_json(msgspec.to_builtins(found))
+        terminal.write_json(found)
     else:
         terminal.write(*(f"{label:<12}{terminal.one_line(text)}" for label, text in _rows(found)))
 

@@ -119,7 +119,7 @@ def post(
         visibility=verdict.visibility,
     )
     posted = api.send("POST", "chat/posts", Posted, body, exact=here.is_exact)
-    terminal.write_json(msgspec.to_builtins(posted)) if as_json else terminal.write(posted.message_id)
+    terminal.write_json(posted) if as_json else terminal.write(posted.message_id)
 
 
 def _stage(*given: str) -> Stage:

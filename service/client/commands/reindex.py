@@ -3,7 +3,6 @@
 import time
 
 import click
-import msgspec
 
 from rollbook.service.client import terminal
 from rollbook.service.client.commands.options import json_option
@@ -33,7 +32,7 @@ def reindex(team: str | None, wait: bool, status: bool, as_json: bool) -> None:
     if wait:
         listed = _await_end(api, team, listed)
     if as_json:
-        terminal.write_json(msgspec.to_builtins(listed))
+        terminal.write_json(listed)
     elif not listed.teams:
         terminal.note("Nothing has been reindexed in the last week.")
     elif wait or status:

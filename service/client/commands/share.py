@@ -158,4 +158,4 @@ def _reporter(done: str, as_json: bool) -> Callable[[Policy], None]:
 
 
 def _print_json(policy: Policy, **more: object) -> None:
-    terminal.write_json(msgspec.to_builtins({"rules": list(policy.rules), **more}))
+    terminal.write_json({"rules": list(policy.rules), **more})

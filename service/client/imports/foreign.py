@@ -104,9 +104,7 @@ def report(outcome: Outcome, *, as_json: bool) -> None:
         lines = [f"Nothing new in {whole}." if outcome.sessions else "Nothing was imported."]
     lines += [f"Partial, as the bundle lacks its transcript or the end of it: {id}" for id in outcome.partial]
     lines += [f"Skipped {reason}: {count:,}" for reason, count in outcome.skipped.items()]
-    terminal.write_json(msgspec.to_builtins(outcome)) if as_json else terminal.write(
-        *map(terminal.one_line, lines)
-    )
+    terminal.write_json(outcome) if as_json else terminal.write(*map(terminal.one_line, lines))
     if outcome.refusals:
         listed = "\n".join(map(terminal.one_line, outcome.refusals[:_REFUSALS_SHOWN]))
         raise click.ClickException(
