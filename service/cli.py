@@ -49,9 +49,9 @@ COMMANDS = {
 }
 
 ADMIN_COMMANDS = {
-    "team": f"{_CLIENT}.admin:team",
-    "user": f"{_CLIENT}.admin:user",
-    "token": f"{_CLIENT}.admin:token",
+    "team": f"{_CLIENT}.admin_teams:team",
+    "user": f"{_CLIENT}.admin_users:user",
+    "token": f"{_CLIENT}.admin_tokens:token",
     "invitation": f"{_CLIENT}.accounts:invitation",
     "audit": f"{_CLIENT}.audit:audit",
     "rule": f"{_CLIENT}.rules:rule",
