@@ -5,15 +5,14 @@ from typing import Annotated
 
 import msgspec
 from litestar import delete, get, patch, post, put
-from litestar.params import FromPath, FromQuery, JSONBody, QueryParameter
+from litestar.params import FromPath, FromQuery, JSONBody
 from msgspec import UNSET, UnsetType
 
 from rollbook.auth.administration import auditlog, teams, tokens, users
 from rollbook.auth.documents import Role, Scope
 from rollbook.auth.origin import Time
 from rollbook.service.api.auditindex import AuditIndex
-from rollbook.service.api.parameters import Cursor, Name, Team, ThisCaller, ThisNode
-from rollbook.service.record.reindexing import ReindexList
+from rollbook.service.api.parameters import Cursor, Name, PageSize, Team, ThisCaller, ThisNode
 
 
 class Body(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
@@ -165,24 +164,12 @@ async def read_audit_log(
     since: FromQuery[datetime | None] = None,
     until: FromQuery[datetime | None] = None,
     cursor: Cursor = None,
-    limit: Annotated[int, QueryParameter(ge=1, le=1000)] = auditlog.PAGE,
+    limit: PageSize = auditlog.PAGE,
 ) -> auditlog.AuditPage:
     """Newest first. A team's admins get its entries."""
     query = auditlog.Query(team=team, user=user, action=action, since=since, until=until)
     index = AuditIndex(node.stores.couchdb)
     return await auditlog.page(node.identity, index, caller, query, cursor=cursor, limit=limit)
-
-
-@post("/admin/reindex", operation_id="reindex", status_code=202)
-async def reindex(node: ThisNode, caller: ThisCaller, team: Team = None) -> ReindexList:
-    """Start rebuilding the catalog and the search index of one team, or of all. Reads go on meanwhile."""
-    return await node.reindexing.ask(caller, team)
-
-
-@get("/admin/reindex", operation_id="reindex_status")
-async def reindex_status(node: ThisNode, caller: ThisCaller, team: Team = None) -> ReindexList:
-    """How far each team's latest rebuild is."""
-    return await node.reindexing.status(caller, team)
 
 
 ROUTES = [
@@ -200,6 +187,4 @@ ROUTES = [
     list_own_tokens,
     revoke_own_token,
     read_audit_log,
-    reindex,
-    reindex_status,
 ]

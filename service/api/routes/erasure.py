@@ -1,11 +1,9 @@
 """Erasing. A preview names the sessions; the order is then given for exactly those."""
 
-from typing import Annotated
-
 from litestar import delete, get, post
-from litestar.params import FromPath, JSONBody, QueryParameter
+from litestar.params import FromPath, JSONBody
 
-from rollbook.service.api.parameters import Team, ThisCaller, ThisNode
+from rollbook.service.api.parameters import PageSize, Team, ThisCaller, ThisNode
 from rollbook.service.history import previews
 from rollbook.service.record.erasing import (
     Choice,
@@ -45,7 +43,7 @@ async def list_erasures(
     node: ThisNode,
     caller: ThisCaller,
     team: Team = None,
-    limit: Annotated[int, QueryParameter(ge=1, le=1000)] = 50,
+    limit: PageSize = 50,
 ) -> OrderList:
     """The newest orders, with the nodes that have finished each."""
     return await node.erasing.status(caller, team, limit)

@@ -10,7 +10,7 @@ from rollbook.auth.attempts import Limit
 from rollbook.auth.errors import Invalid, NotAllowed, NotFound
 from rollbook.auth.gate import Action, Caller, allowed, node_access, require_team_admin
 from rollbook.service.api.node import Node
-from rollbook.service.api.parameters import ChosenFilters, Cursor, Name, Team, ThisCaller, ThisNode
+from rollbook.service.api.parameters import ChosenFilters, Cursor, Name, PageSize, Team, ThisCaller, ThisNode
 from rollbook.service.history import secrets
 from rollbook.service.ingest.rules import Rules
 from rollbook.service.record.masking import (
@@ -74,7 +74,7 @@ async def list_secrets(
     filters: ChosenFilters,
     team: Team = None,
     kind: Name = None,
-    limit: Annotated[int, QueryParameter(ge=1, le=1000)] = 50,
+    limit: PageSize = 50,
     cursor: Cursor = None,
 ) -> SecretList:
     """What was masked in the sessions that you may read, the most recently seen first."""
