@@ -125,6 +125,11 @@ class Directory:
     def team(self, id: str) -> Team | None:
         return min(self._current(self._teams.get(id, {}).values()), key=lambda team: team.id, default=None)
 
+    def find_team(self, id: str) -> Team:
+        if (team := self.team(id)) is None:
+            raise NotFound("There is no such team. To see which exist, run: rollbook admin team list")
+        return team
+
     def teams(self) -> list[Team]:
         return list(filter(None, map(self.team, sorted(self._teams))))
 

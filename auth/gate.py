@@ -119,6 +119,11 @@ def require_node_admin(caller: Caller) -> None:
         raise NotAllowed("Only an admin of this node may do that. Log in with an admin's token.")
 
 
+def manages(caller: Caller, team: str | None) -> bool:
+    """What belongs to no team is the node admins' alone."""
+    return is_node_admin(caller) or (team is not None and allowed(caller, team=team, action=Action.MANAGE))
+
+
 def require_team_admin(caller: Caller, *, team: str) -> None:
     if not is_node_admin(caller):
         require_team(caller, team=team, action=Action.MANAGE)

@@ -10,10 +10,9 @@ from rollbook.auth.directory import Directory
 from rollbook.auth.documents import Role, Scope, User
 from rollbook.auth.errors import Invalid, NotAllowed, NotFound, Rejected
 from rollbook.auth.gate import (
-    Action,
     Caller,
-    allowed,
     is_node_admin,
+    manages,
     require_node_admin,
     require_scope,
     require_team_admin,
@@ -61,8 +60,7 @@ class Invitations:
         email, team = folded(email), team_id(team)
         if not (_EMAIL.fullmatch(email) and email.isprintable()):
             raise Invalid("That is not an e-mail address. Give one alone, as in ada@example.com.")
-        if self._directory.team(team) is None:
-            raise NotFound("There is no such team. To see which exist, run: rollbook admin team list")
+        self._directory.find_team(team)
         invitation = Invitation(
             id=self._shelf.id(random_hex(_KEY_LENGTH // 2)),
             origin=caller.origin,
@@ -95,8 +93,8 @@ class Invitations:
 
     async def visible_to(self, caller: Caller) -> list[Invitation]:
         self.require_inviter(caller)
-        pending = [each for each in await self._shelf.all() if self._stands(each) and _manages(caller, each)]
-        return sorted(pending, key=lambda each: each.at)
+        pending = [each for each in await self._shelf.all() if self._stands(each)]
+        return sorted((each for each in pending if manages(caller, each.team)), key=lambda each: each.at)
 
     def require_inviter(self, caller: Caller) -> None:
         require_scope(caller, Scope.ADMIN)
@@ -105,8 +103,7 @@ class Invitations:
 
     def teams_of(self, caller: Caller) -> list[str]:
         """Those that the caller may invite to."""
-        teams = [team.team for team in self._directory.teams()]
-        return [t for t in teams if is_node_admin(caller) or allowed(caller, team=t, action=Action.MANAGE)]
+        return [team.team for team in self._directory.teams() if manages(caller, team.team)]
 
     async def revoke(self, caller: Caller, key: str) -> None:
         found = [each for each in await self.visible_to(caller) if each.key == key.strip().lower()]
@@ -168,10 +165,6 @@ class Invitations:
             return False
         leads_team = directory.roles(maker).get(invitation.team or "") is Role.ADMIN
         return leads_team or bool(directory.admin_grants(maker))
-
-
-def _manages(caller: Caller, invitation: Invitation) -> bool:
-    return is_node_admin(caller) or allowed(caller, team=invitation.team or "", action=Action.MANAGE)
 
 
 def _lifetime(days: int) -> timedelta:

@@ -203,9 +203,7 @@ class Registry:
             await self._mirror.refresh()
 
     def _existing_team(self, name: str) -> str:
-        if (team := self._directory.team(team_id(name))) is None:
-            raise NotFound("There is no such team. To see which exist, run: rollbook admin team list")
-        return team.team
+        return self._directory.find_team(team_id(name)).team
 
     def _user(self, origin: Origin, name: str, *, service: bool) -> User:
         name = checked_name(name, "user")

@@ -1,17 +1,16 @@
 """Inviting and joining. Callers pass the gate for node admins first."""
 
 import base64
-import ipaddress
 import re
 from contextlib import suppress
 from datetime import timedelta
-from urllib.parse import urlsplit
 
 import msgspec
 
 from rollbook.auth.documents import Role
 from rollbook.auth.errors import Invalid, NotFound, Unavailable
 from rollbook.auth.origin import Origin, now, random_hex
+from rollbook.auth.policy import is_protected
 from rollbook.auth.registry import checked_name, team_id
 from rollbook.auth.secrets import digest_of, new_secret
 from rollbook.replication import calls
@@ -43,7 +42,7 @@ async def invite(context: Context, origin: Origin, wanted: NewInvite) -> Invitat
 
 async def join(context: Context, origin: Origin, wanted: NewLink) -> Merge:
     secret, url = _read_code(wanted.code)
-    if url.startswith("http:") and not _is_loopback(url) and not wanted.allow_http:
+    if url.startswith("http:") and not is_protected(url) and not wanted.allow_http:
         raise Invalid(
             f"{url} is plain HTTP, so the history would travel unencrypted. To accept that: --allow-http"
         )
@@ -136,11 +135,3 @@ def _checked_url(url: str) -> str:
     if not _URL.fullmatch(url := url.strip().rstrip("/")):
         raise Invalid("A node's address looks like https://rollbook.example.com")
     return url
-
-
-def _is_loopback(url: str) -> bool:
-    try:
-        host = urlsplit(url).hostname or ""
-        return host == "localhost" or ipaddress.ip_address(host).is_loopback
-    except ValueError:
-        return False

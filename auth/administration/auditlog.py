@@ -8,11 +8,11 @@ from typing import NamedTuple, Protocol
 
 import msgspec
 
-from rollbook.auth.administration.authority import Identity, current, managed_team, manages, require_any_admin
+from rollbook.auth.administration.authority import Identity, current, managed_team, require_any_admin
 from rollbook.auth.directory import Directory
 from rollbook.auth.documents import AUDIT_PREFIX, Audit
 from rollbook.auth.errors import Invalid
-from rollbook.auth.gate import Caller, is_node_admin
+from rollbook.auth.gate import Caller, is_node_admin, manages
 
 PAGE = 50
 ANY = ""

@@ -5,7 +5,7 @@ from typing import Protocol
 from rollbook.auth.directory import Directory
 from rollbook.auth.documents import User
 from rollbook.auth.errors import Conflict, NotAllowed, NotFound
-from rollbook.auth.gate import Action, Caller, allowed, is_node_admin, require_team_admin
+from rollbook.auth.gate import Caller, is_node_admin, manages, require_team_admin
 from rollbook.auth.lastuse import LastUse
 from rollbook.auth.origin import Origin
 from rollbook.auth.registry import Registry, home_team
@@ -39,16 +39,9 @@ def require_any_admin(caller: Caller) -> None:
         raise NotAllowed("Only an admin of a team or of this node may do that. Log in with an admin's token.")
 
 
-def manages(caller: Caller, team: str | None) -> bool:
-    """What belongs to no team is the node admins' alone."""
-    return is_node_admin(caller) or (team is not None and allowed(caller, team=team, action=Action.MANAGE))
-
-
 def managed_team(directory: Directory, caller: Caller, name: str) -> str:
     require_team_admin(caller, team=name)
-    if (team := directory.team(name.strip().lower())) is None:
-        raise NotFound("There is no such team. To see which exist, run: rollbook admin team list")
-    return team.team
+    return directory.find_team(name.strip().lower()).team
 
 
 def managed_user(directory: Directory, caller: Caller, name_or_id: str) -> User:

@@ -6,18 +6,11 @@ from datetime import UTC, datetime
 import msgspec
 from msgspec import UNSET, UnsetType
 
-from rollbook.auth.administration.authority import (
-    Identity,
-    current,
-    managed_team,
-    manages,
-    pick,
-    require_any_admin,
-)
+from rollbook.auth.administration.authority import Identity, current, managed_team, pick, require_any_admin
 from rollbook.auth.directory import Directory
 from rollbook.auth.documents import Membership, Role, User
 from rollbook.auth.errors import Conflict, NotAllowed, NotFound
-from rollbook.auth.gate import Action, Caller, is_node_admin, require_node_admin, require_team
+from rollbook.auth.gate import Action, Caller, is_node_admin, manages, require_node_admin, require_team
 from rollbook.auth.registry import home_team
 
 _NEVER = datetime.max.replace(tzinfo=UTC)

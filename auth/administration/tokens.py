@@ -6,11 +6,11 @@ from typing import Literal
 
 import msgspec
 
-from rollbook.auth.administration.authority import Identity, current, managed_user, manages, require_any_admin
+from rollbook.auth.administration.authority import Identity, current, managed_user, require_any_admin
 from rollbook.auth.directory import Directory, has_expired
 from rollbook.auth.documents import Scope, Token
 from rollbook.auth.errors import Conflict, Invalid, NotAllowed, NotFound
-from rollbook.auth.gate import Caller, is_node_admin, require_scope
+from rollbook.auth.gate import Caller, is_node_admin, manages, require_scope
 from rollbook.auth.registry import home_team
 
 
