@@ -11,10 +11,11 @@ from rollbook.auth.directory import Directory
 from rollbook.auth.documents import Confirmation, Membership, Removal, Role, User
 from rollbook.auth.errors import Conflict, Rejected
 from rollbook.auth.invitations import Invitation, Invitations
+from rollbook.auth.names import is_valid_name
 from rollbook.auth.origin import Document, Origin, new_id, now, random_hex
 from rollbook.auth.people import Person
 from rollbook.auth.policy import Policy, Rule
-from rollbook.auth.registry import MAX_NAME_LENGTH, Registry, audit, revocation
+from rollbook.auth.registry import Registry, audit, revocation
 
 # Confirmations are replicated and kept, so rechecks write only this many in each lapse time.
 _CONFIRMATIONS_PER_LAPSE = 7
@@ -108,7 +109,7 @@ class Admission:
 
     def _free_name(self, person: Person) -> str:
         """People can often choose their name at the provider, and must not pass for someone else."""
-        fit = [name for name in person.names if 0 < len(name) <= MAX_NAME_LENGTH and name.isprintable()]
+        fit = filter(is_valid_name, person.names)
         free = (name for name in fit if not (self._directory.users_named(name) or self._directory.user(name)))
         return next(free, f"user-{person.user[:12]}")
 

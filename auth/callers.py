@@ -6,9 +6,9 @@ from rollbook.auth.directory import Directory, has_expired
 from rollbook.auth.documents import Scope, Token, User
 from rollbook.auth.errors import NotSignedIn, Rejected, UnknownToken
 from rollbook.auth.gate import Caller
+from rollbook.auth.names import host_id
 from rollbook.auth.origin import Origin, now
 from rollbook.auth.policy import Policy
-from rollbook.auth.registry import host_id
 from rollbook.auth.secrets import digest_of
 from rollbook.auth.storage import Mirror
 

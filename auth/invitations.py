@@ -17,10 +17,11 @@ from rollbook.auth.gate import (
     require_scope,
     require_team_admin,
 )
+from rollbook.auth.names import team_id
 from rollbook.auth.origin import Origin, Time, now, random_hex
 from rollbook.auth.passwords import Passwords, check_strength
 from rollbook.auth.policy import folded
-from rollbook.auth.registry import Registry, team_id
+from rollbook.auth.registry import Registry
 from rollbook.auth.secrets import digest_of, new_secret
 from rollbook.auth.shelf import Held, Perishable, Shelf
 from rollbook.auth.storage import Database

@@ -1,8 +1,6 @@
 """Changes to identity. Each is stored together with its audit entry. Callers pass the gate first."""
 
 import asyncio
-import hashlib
-import re
 from collections.abc import AsyncIterator, Collection
 from contextlib import asynccontextmanager
 from datetime import datetime
@@ -12,7 +10,6 @@ import msgspec
 from rollbook.auth.directory import Directory
 from rollbook.auth.documents import (
     AUDIT_PREFIX,
-    TEAM_ID,
     Audit,
     Membership,
     NodeAdmin,
@@ -24,35 +21,10 @@ from rollbook.auth.documents import (
     User,
 )
 from rollbook.auth.errors import Conflict, Invalid, NotFound
+from rollbook.auth.names import checked_name, host_id, service_name, team_id
 from rollbook.auth.origin import SCHEMA_VERSION, Document, Origin, new_id, now, random_hex
 from rollbook.auth.secrets import digest_of, new_secret
 from rollbook.auth.storage import Database, Mirror
-
-MAX_NAME_LENGTH = 128
-
-
-def team_id(name: str) -> str:
-    id = name.strip().lower()
-    if not re.fullmatch(TEAM_ID, id):
-        raise Invalid("A team's name has 1 to 40 letters, digits and dashes, and does not start with a dash.")
-    return id
-
-
-def host_id(user: str, hostname: str) -> str:
-    """The same for each of a machine's tokens, so its streams carry on after a new login."""
-    return hashlib.sha256(f"{user}\n{hostname.casefold()}".encode()).hexdigest()[:16]
-
-
-def checked_name(name: str, what: str) -> str:
-    name = name.strip()
-    if not (0 < len(name) <= MAX_NAME_LENGTH and name.isprintable()):
-        raise Invalid(f"The name of a {what} has 1 to {MAX_NAME_LENGTH} printable characters.")
-    return name
-
-
-def service_name(name: str, team: str) -> str:
-    """So each team can have its own `ci`, and none can take a person's name or learn another team's."""
-    return f"{checked_name(name.strip().removesuffix(f'@{team}'), 'service account')}@{team}"
 
 
 def audit(origin: Origin, action: str, subject: str, team: str | None = None) -> Audit:

@@ -9,9 +9,9 @@ import msgspec
 
 from rollbook.auth.documents import Role
 from rollbook.auth.errors import Invalid, NotFound, Unavailable
+from rollbook.auth.names import checked_name, team_id
 from rollbook.auth.origin import Origin, now, random_hex
 from rollbook.auth.policy import is_protected
-from rollbook.auth.registry import checked_name, team_id
 from rollbook.auth.secrets import digest_of, new_secret
 from rollbook.replication import calls
 from rollbook.replication.book import Link

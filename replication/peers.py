@@ -5,8 +5,8 @@ from typing import Any
 import msgspec
 
 from rollbook.auth.errors import Invalid, NotAllowed, NotFound, NotSignedIn
+from rollbook.auth.names import checked_name
 from rollbook.auth.origin import Origin, now, random_hex
-from rollbook.auth.registry import checked_name
 from rollbook.auth.secrets import digest_of
 from rollbook.replication import calls
 from rollbook.replication.checks import from_the_other_side

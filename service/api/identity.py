@@ -11,13 +11,14 @@ from rollbook.auth.directory import Directory
 from rollbook.auth.documents import Role, User
 from rollbook.auth.invitations import Invitations
 from rollbook.auth.lastuse import LastUse
+from rollbook.auth.names import team_id
 from rollbook.auth.origin import Origin
 from rollbook.auth.passwords import Passwords
 from rollbook.auth.policy import Policy
 from rollbook.auth.provider import Provider
 from rollbook.auth.rechecks import Rechecks
 from rollbook.auth.refusals import Refusals
-from rollbook.auth.registry import Registry, team_id
+from rollbook.auth.registry import Registry
 from rollbook.auth.seals import Seal
 from rollbook.auth.signins import SignIns
 from rollbook.auth.visits import Visits

@@ -8,7 +8,7 @@ import msgspec
 from rollbook.auth.documents import Role
 from rollbook.auth.errors import Invalid
 from rollbook.auth.gate import Caller, node_access, require_node_admin
-from rollbook.auth.registry import team_id
+from rollbook.auth.names import team_id
 from rollbook.auth.restoring import Successor, sealable
 from rollbook.migrations import steps
 from rollbook.replication.databases import Databases

@@ -11,8 +11,8 @@ from litestar.openapi import ResponseSpec
 from rollbook.auth.devices import INTERVAL, LIFETIME, NoToken, Terms, user_code_of
 from rollbook.auth.documents import Scope
 from rollbook.auth.errors import Invalid, NotFound, TooMany
+from rollbook.auth.names import checked_name, team_id
 from rollbook.auth.origin import now
-from rollbook.auth.registry import checked_name, team_id
 from rollbook.service.api.description import taking_fields
 from rollbook.service.api.middleware import PUBLIC
 from rollbook.service.api.parameters import ThisCaller, ThisNode
