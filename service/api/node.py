@@ -59,7 +59,7 @@ class Node:
         own = couchdb.database(NODE)
         self.lease = Lease(own, identity.origin, f"{socket.gethostname()} {settings.bind} {settings.port}")
         self.stores = Stores(settings.namespace, couchdb, bucket, meilisearch, self._demand_blob)
-        self.maskers = Maskers(Path(settings.cache) / "masking")
+        self.maskers = Maskers(Path(settings.cache).expanduser() / "masking")
         self.machines = Machines(own, self.maskers.built_in.mask_text)
         self.uploads = Uploads(self.stores, self.maskers, self.machines.note)
         self.history = History(self.stores, Prices(settings.prices), self.upkeep_of)
@@ -98,6 +98,7 @@ class Node:
                     self.upkeeps[team] = Upkeep(stores, self.identity.origin, self.maskers, self.lease)
                     for work in self.upkeeps[team].work():
                         self._spawn(work)
+                    self._spawn(self.history.load(node_access(team)))
         return self.upkeeps[team]
 
     async def start(self) -> None:

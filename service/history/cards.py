@@ -59,6 +59,7 @@ class Card:
         self.tokens = session.usage.total
         # No bound holds for an unknown cost.
         self.cost = math.nan if session.cost.usd is None else session.cost.usd
+        self.has_unpriced = bool(session.cost.unpriced_tokens)
         self.minutes = session.active_seconds / 60
         self.slots = sorted({row.slot for rows in (summary.spend, summary.activity) for row in rows})
 

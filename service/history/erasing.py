@@ -10,12 +10,11 @@ from rollbook.auth.directory import Directory
 from rollbook.auth.documents import Scope
 from rollbook.auth.errors import NotAllowed, NotFound
 from rollbook.auth.gate import (
-    Action,
     Caller,
     Sight,
     TeamAccess,
-    allowed,
     is_node_admin,
+    manages,
     node_access,
     readable_teams,
     require_node_admin,
@@ -58,7 +57,7 @@ class Reach:
 
     @property
     def is_admin(self) -> bool:
-        return is_node_admin(self.caller) or allowed(self.caller, team=self.team, action=Action.MANAGE)
+        return manages(self.caller, self.team)
 
     def may_erase(self, summary: Summary) -> bool:
         return self.is_admin or (
@@ -128,7 +127,7 @@ class Erasing:
         """Admins see all of a team's orders, and others their own."""
         found: list[OrderView] = []
         for access in self._accesses(caller, team, all_teams=is_node_admin(caller)):
-            sees_all = is_node_admin(caller) or allowed(caller, team=access.team, action=Action.MANAGE)
+            sees_all = manages(caller, access.team)
             shown: list[Order] = []
             async for order in orders.newest_first(self.stores.team(access)):
                 if sees_all or order.origin.user == caller.origin.user:

@@ -3,6 +3,7 @@
 import asyncio
 from collections import Counter
 from collections.abc import AsyncIterator, Awaitable, Callable
+from contextlib import suppress
 from weakref import WeakValueDictionary
 
 from rollbook.auth.documents import Scope
@@ -230,10 +231,18 @@ class History:
         return await self._shelf(access)
 
     async def _shelf(self, access: TeamAccess) -> Shelf:
+        await (catalog := self._catalog(access)).refresh()
+        return Shelf(catalog, access, now())
+
+    async def load(self, access: TeamAccess) -> None:
+        """So that the first reader after a start need not wait for it."""
+        with suppress(Unavailable):
+            await self._catalog(access).refresh()
+
+    def _catalog(self, access: TeamAccess) -> Catalog:
         if access.team not in self._catalogs:
             self._catalogs[access.team] = Catalog(self._stores.team(access), self._prices)
-        await self._catalogs[access.team].refresh()
-        return Shelf(self._catalogs[access.team], access, now())
+        return self._catalogs[access.team]
 
     async def find(self, caller: Caller, ref: str, team: str | None, *, by_subagent: bool = False) -> Found:
         if found := find_session(await self.shelves(caller, team), ref):

@@ -30,7 +30,7 @@ _DOCUMENTS_A_READ = 100
 SECOND_FORM = "?"  # Ends the kind of such a passage.
 
 # Raise it when passages gain something, and each node writes them all anew.
-_EDITION = "3"
+_EDITION = "4"
 
 _TOPICS: dict[str, Topic] = {
     Kind.PROMPT: "prompts",
@@ -73,7 +73,8 @@ class Indexer(Job):
         chunks = [change for change in changes if holds_text(change.id)]
         deleted = [change.id for change in chunks if change.deleted]
         marks = await self._marks.of(deleted)
-        await self._index.delete_chunks([_digest(id) for id in deleted])
+        # Until an upgrade has written them anew, passages name their chunk by its digest.
+        await self._index.delete_chunks([form(id) for id in deleted for form in (_number, _digest)])
         amended = [id for id in deleted if _is_amended(marks.get(ids.session_of(id) or ""))]
         arrived = [change.id for change in chunks if not change.deleted]
         await self._index.add_all(self._pages([*arrived, *await self._survivors(amended)]))
@@ -159,7 +160,7 @@ def _new_titles(events: Events, redactions: int) -> Iterator[Passage]:
         yield Passage(
             id=_digest(events.id + rename.id),
             session=ids.session_of(events.id) or "",
-            chunk=_digest(events.id),
+            chunk=_number(events.id),
             file=MAIN,
             stream="",
             line=rename.number,
@@ -172,7 +173,7 @@ def _new_titles(events: Events, redactions: int) -> Iterator[Passage]:
 
 
 def _entries(chunk: Chunk, place: ChunkId, redactions: int) -> Iterator[Passage]:
-    line, position = -1, 0
+    line, position, number = -1, 0, _number(chunk.id)
     # Only the whole file tells whether a second form counts, so a hit on one is checked when it is found.
     stand_ins = {entry.stands_for for entry in chunk.entries} - {entry.kind for entry in chunk.entries}
     for stored in chunk.entries:
@@ -185,7 +186,7 @@ def _entries(chunk: Chunk, place: ChunkId, redactions: int) -> Iterator[Passage]
         yield Passage(
             id=_digest(place.session + (entry.text if is_title else f"{place.stream}:{line}:{position}")),
             session=place.session,
-            chunk=_digest(chunk.id),
+            chunk=number,
             file=chunk.file,
             stream="" if is_title else place.stream,
             line=0 if is_title else line,
@@ -218,3 +219,8 @@ def _unmarked(text: str) -> str:
 
 def _digest(text: str) -> str:
     return hashlib.sha256(text.encode()).hexdigest()[:24]
+
+
+def _number(chunk_id: str) -> int:
+    """Of 52 bits, which a filter compares exactly."""
+    return int(_digest(chunk_id)[:13], 16)

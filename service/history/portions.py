@@ -3,7 +3,7 @@
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 
-from rollbook.auth.gate import Action, Caller, Sight, TeamAccess, allowed, is_node_admin
+from rollbook.auth.gate import Caller, Sight, TeamAccess, is_node_admin, manages
 from rollbook.service.history.history import History
 from rollbook.service.record import ids
 from rollbook.service.record.documents import Erasure, Person, decode_document
@@ -52,7 +52,7 @@ class Portion:
     @property
     def _manages(self) -> bool:
         """A key lets its holder test guesses at masked secrets, with no limit and no audit."""
-        return is_node_admin(self.caller) or allowed(self.caller, team=self.access.team, action=Action.MANAGE)
+        return manages(self.caller, self.access.team)
 
     async def _erasures(self, erasure_ids: Sequence[str]) -> set[str]:
         """Of the sessions that the caller could read when they were erased."""

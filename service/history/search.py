@@ -35,7 +35,7 @@ async def search(
     matching: list[Found] = []
     named: list[Hit] = []
     for shelf in shelves:
-        within = {summary.session.key: summary for summary in shelf.select(filters)}
+        within = {card.key: card.summary for card in shelf.cards(filters)}
         named += product_hits(shelf, within, query) if topic in (None, "commands") else []
         hits, sessions = await _search_team(shelf, query, within, stop + 1, topic, facets)
         found += hits

@@ -1,8 +1,9 @@
 """Adds up sessions, tokens, cost and work. Each belongs to the quarter of an hour in which it happened."""
 
+import sys
 from collections import Counter, defaultdict
-from collections.abc import Callable, Iterator, Sequence
-from functools import cached_property
+from collections.abc import Iterator, Sequence
+from functools import cache, cached_property
 from operator import attrgetter
 from typing import Any, NamedTuple
 
@@ -10,7 +11,7 @@ from rollbook.auth.gate import Sight
 from rollbook.service.history.cards import Card
 from rollbook.service.history.catalog import Shelf
 from rollbook.service.history.filters import Filters
-from rollbook.service.history.work import Cell, Numbers, Packed, Work, sum_of_uses
+from rollbook.service.history.work import Numbers, Packed, Work, sum_of_uses
 from rollbook.service.record.entries import Usage
 from rollbook.service.record.views import Cost, Group, Grouping, Stats, ToolUse
 
@@ -53,9 +54,7 @@ class Ledger:
     def stats(self, by: Grouping | None = None) -> Stats:
         shares = self._shares
         total = _fields(len(shares), [share.work.numbers for share in shares])
-        cells = (
-            (cell for share in shares for cell in share.work.cells) if total["cost"].unpriced_tokens else ()
-        )
+        cells = (cell for share in shares if share.card.has_unpriced for cell in share.work.cells)
         return Stats(
             **total,
             by=by,
@@ -83,7 +82,7 @@ class Ledger:
                 if filters.lists(card.summary) and (may_name_owner or not self._is_of_a_person):
                     work = card.work
                     if card.slots and not (before < card.slots[0] and card.slots[-1] < after):
-                        work = Work.of_cells([*filter(filters.keeps, work.cells)])
+                        work = Work([*filter(filters.keeps, work.cells)])
                     shares.append(_Share(card, work, may_read(card.owner, card.visibility), may_name_owner))
         # A session can span a period and do nothing in it.
         return [share for share in shares if share.work.cells] if filters.since and filters.until else shares
@@ -103,22 +102,16 @@ class Ledger:
                 yield _group(people.get(name) or (name, name or None), len(some), some)
 
     def _of_cells(self, by: Grouping) -> Iterator[Group]:
-        local = self._filters.local
-        places: dict[str, Callable[[Cell], Any]] = {
-            "day": lambda cell: local(cell.slot).date(),
-            "hour": lambda cell: local(cell.slot).hour,
-            "model": attrgetter("model"),
-        }
-        place_of = places[by]
-        rows: dict[Any, list[Packed]] = defaultdict(list)
-        sessions: dict[Any, set[Card]] = defaultdict(set)
-        for card, work, _, _ in self._shares:
-            for cell in work.cells:
-                rows[place := place_of(cell)].append(cell.numbers)
-                sessions[place].add(card)
-        for place, some in rows.items():
-            name = f"{place:02}" if by == "hour" else str(place)
-            yield _group((name, str(place) or None), len(sessions[place]), some)
+        filters = self._filters
+        on_the_clock = cache(lambda slot: format(filters.local(slot), "%Y-%m-%d" if by == "day" else "%H"))
+        name_of = attrgetter("model") if by == "model" else lambda cell: sys.intern(on_the_clock(cell.slot))
+        clock = None if by == "model" else filters.zone or filters.utc_offset
+        rows: dict[str, list[Packed]] = defaultdict(list)
+        for _, work, _, _ in self._shares:
+            for name, numbers in work.split(by, clock, name_of):
+                rows[name].append(numbers)
+        for name, some in rows.items():
+            yield _group((name, str(int(name)) if by == "hour" else name or None), len(some), some)
 
     def _people(self) -> dict[str, Label]:
         """Namesakes get their ids too, so their figures stay apart."""

@@ -1,7 +1,7 @@
 """A session's tokens, cost and work as rows of numbers, which add up fast."""
 
 from collections import defaultdict
-from collections.abc import Collection, Iterable
+from collections.abc import Callable, Collection, Iterable
 from operator import itemgetter
 from typing import NamedTuple, Self
 
@@ -50,10 +50,25 @@ class Cell(NamedTuple):
     is_unpriced: bool
 
 
-class Work(NamedTuple):
-    cells: list[Cell]
-    numbers: Packed
-    tools: Tools
+class Work:
+    __slots__ = ("_splits", "cells", "numbers", "tools")
+
+    def __init__(self, cells: list[Cell]) -> None:
+        self.cells = cells
+        self.numbers = _sum(cells)
+        self.tools = _merged(cell.tools for cell in cells)
+        self._splits: dict[str, tuple[object, tuple[tuple[str, Packed], ...]]] = {}
+
+    def split(self, by: str, clock: object, name_of: Callable[[Cell], str]) -> tuple[tuple[str, Packed], ...]:
+        """The numbers under each name. They are kept until they are asked for by another clock."""
+        if (held := self._splits.get(by)) is None or held[0] != clock:
+            groups = defaultdict(list)
+            for cell in self.cells:
+                groups[name_of(cell)].append(cell)
+            is_one = len(groups) == 1
+            sums = tuple((name, self.numbers if is_one else _sum(some)) for name, some in groups.items())
+            self._splits[by] = held = clock, sums
+        return held[1]
 
     @classmethod
     def of(cls, summary: Summary) -> Self:
@@ -71,13 +86,11 @@ class Work(NamedTuple):
             numbers[row.slot, row.model] += done.packed()
             tools[row.slot, row.model].append(row.tools)
         unpriced = {(each.slot, each.model) for each in summary.spend if each.unpriced}
-        return cls.of_cells(
-            [Cell(*at, packed, _merged(tools[at]), at in unpriced) for at, packed in numbers.items()]
-        )
+        return cls([Cell(*at, packed, _merged(tools[at]), at in unpriced) for at, packed in numbers.items()])
 
-    @classmethod
-    def of_cells(cls, cells: list[Cell]) -> Self:
-        return cls(cells, sum(cell.numbers for cell in cells), _merged(cell.tools for cell in cells))
+
+def _sum(cells: list[Cell]) -> Packed:
+    return cells[0].numbers if len(cells) == 1 else sum(cell.numbers for cell in cells)
 
 
 def sum_of_uses(uses: Collection[tuple[int, int]]) -> tuple[int, int]:

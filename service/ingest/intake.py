@@ -6,9 +6,9 @@ secret is masked in a stored line without being remembered.
 
 import asyncio
 import logging
-from collections.abc import Awaitable, Iterable, Sequence
+from collections.abc import Awaitable, Callable, Sequence
 from dataclasses import dataclass, field
-from typing import TypeVar
+from functools import partial
 
 import msgspec
 
@@ -37,12 +37,11 @@ from rollbook.service.record.upload import Event, SessionReceipt, SessionUpload
 from rollbook.service.record.visibility import Policy
 from rollbook.service.store.couchdb import KeyRange, Row
 from rollbook.service.store.gathering import Gatherer
+from rollbook.service.store.listings import Listings
 from rollbook.service.store.stores import TeamStores
 from rollbook.service.telemetry import metrics, spans
 
 logger = logging.getLogger(__name__)
-
-T = TypeVar("T")
 
 _CALLS_AT_ONCE = 8
 
@@ -72,7 +71,7 @@ class Intake:
         self._stores = stores
         self._maskers = maskers
         self._placer = Placer(stores)
-        self._read_together = Gatherer(stores.history.ranges)
+        self._read_together = Gatherer(Listings(stores.history, stores.recent).ranges)
         self._write_together = Gatherer[Document, None](stores.history.add)
 
     async def store(self, caller: Caller, arrivals: Sequence[Arrival], lane: Lane) -> None:
@@ -82,12 +81,15 @@ class Intake:
         write = self._write_together if lane.gathers else self._stores.history.add
         answers = iter(await read([span for asked in questions for span in asked]))
         await _side_by_side(
-            self._place(arrival, asked, [next(answers) for _ in asked])
-            for arrival, asked in zip(arrivals, questions, strict=True)
+            [
+                partial(self._place, arrival, asked, [next(answers) for _ in asked])
+                for arrival, asked in zip(arrivals, questions, strict=True)
+            ]
         )
         masker = await self._maskers.of(self._stores)
         drafts = await lane.run(lambda: self._draft_all(masker, caller.origin, arrivals))
-        await _side_by_side(self._stores.blobs.put(*blob) for draft in drafts for blob in draft.blobs.items())
+        blobs = [blob for draft in drafts for blob in draft.blobs.items()]
+        await _side_by_side([partial(self._stores.blobs.put, *blob) for blob in blobs])
         await write([document for draft in drafts for document in draft.head])
         documents = [document for draft in drafts for document in draft.documents]
         # First, as the followers hear of the write before this does.
@@ -163,18 +165,21 @@ def _count(team: str, arrivals: Sequence[Arrival], drafts: Sequence[Drafts]) -> 
         metrics.MASKS.note(mask.count, team, mask.kind)
 
 
-async def _side_by_side(calls: Iterable[Awaitable[T]]) -> None:
+async def _side_by_side(calls: Sequence[Callable[[], Awaitable[None]]]) -> None:
     """A few at a time. After a failure no more are started, and none is left running."""
+    if len(calls) == 1:
+        await calls[0]()
+        return
     pending = iter(calls)
     failures: list[Exception] = []
 
     async def work() -> None:
         while not failures and (call := next(pending, None)) is not None:
             try:
-                await call
+                await call()
             except Exception as error:
                 failures.append(error)
 
-    await asyncio.gather(*(work() for _ in range(_CALLS_AT_ONCE)))
+    await asyncio.gather(*(work() for _ in calls[:_CALLS_AT_ONCE]))
     if failures:
         raise failures[0]

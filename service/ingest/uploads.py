@@ -4,6 +4,7 @@ import asyncio
 from collections import defaultdict
 from collections.abc import Awaitable, Callable, Sequence
 from contextlib import AsyncExitStack
+from functools import partial
 from weakref import WeakValueDictionary
 
 from rollbook.auth.documents import Scope
@@ -29,6 +30,8 @@ from rollbook.service.store.couchdb import KeyRange
 from rollbook.service.store.stores import Stores
 from rollbook.service.telemetry import metrics
 
+_TINY_BYTES = 16 * 2**10  # Quicker to open than to hand to a thread.
+
 
 class Uploads:
     def __init__(
@@ -50,12 +53,14 @@ class Uploads:
 
     async def receive(self, caller: Caller, body: bytes) -> Receipt:
         require_scope(caller, Scope.WRITE)
-        is_small = decompress(body, LIVE_BYTES) is not None
+        expanded = decompress(body, LIVE_BYTES)
+        is_small, is_tiny = expanded is not None, expanded is not None and len(expanded) <= _TINY_BYTES
         lane, limit = (self._live, LIVE_BYTES) if is_small else (self._bulk, MAX_UPLOAD_BYTES)
         async with lane.turn(), AsyncExitStack() as held:
             if not is_small:
                 await self._live.until_calm()
-            upload, arrivals = await lane.run(lambda: self._open(caller, body, limit))
+            opening = partial(self._open, caller, body, limit)
+            upload, arrivals = opening() if is_tiny else await lane.run(opening)
             # A retry waits for the attempt that it repeats, and then finds its lines held.
             for key in sorted(arrival.session.key for arrival in arrivals):
                 await held.enter_async_context(self._locks.setdefault(key, asyncio.Lock()))

@@ -18,8 +18,8 @@ _VM_ARGS = """\
 +SDio 16
 # Heaps that a request seldom outgrows.
 +hms 4096
-# Idle schedulers sleep instead of spinning.
-+sbwt none
+# Idle schedulers sleep instead of spinning, but first wait as long as a read of a file takes.
++sbwt very_short
 +sbwtdcpu none
 +sbwtdio none
 """
@@ -31,6 +31,8 @@ uuid = {state.couchdb_uuid}
 single_node = true
 ; This build's snappy, the default, garbles text that repeats itself, and deflate adds a third to each write.
 file_compression = none
+; Our ids are long. At the default of 1279, a node of a tree holds six, and each level is another read.
+btree_chunk_size = 6144
 database_dir = ./data
 view_index_dir = ./data
 
@@ -65,7 +67,7 @@ min_priority = 3.0
 min_size = 134217728
 
 [ken]
-; No view is read, so none needs to be built in the background.
+; Or it would build the catalog's view, which is not read. The audit log's is built as it is read.
 batch_channels = 0
 incremental_channels = 0
 

@@ -12,6 +12,7 @@ from rollbook.service.record.ids import session_prefix
 from rollbook.service.store.s3 import Bucket
 
 _KEYS_A_CALL = 1000
+_BYTES_WITHOUT_A_THREAD = 64 * 2**10
 
 
 def pack(lines: Sequence[Masked], *, terminated: bool) -> tuple[Blob, bytes]:
@@ -33,8 +34,10 @@ class Blobs:
 
     async def lines(self, chunk: Chunk) -> list[Masked] | None:
         """The chunk's lines, without their newlines. None if its blob is missing or damaged."""
-        frame = await self.get(chunk.id)
-        return None if frame is None else await asyncio.to_thread(_unpack, chunk, frame)
+        if (frame := await self.get(chunk.id)) is None:
+            return None
+        is_quick = chunk.blob.raw_size <= _BYTES_WITHOUT_A_THREAD
+        return _unpack(chunk, frame) if is_quick else await asyncio.to_thread(_unpack, chunk, frame)
 
     async def delete(self, chunk_ids: Sequence[str]) -> None:
         await self.delete_named([*map(self.name, chunk_ids)])

@@ -47,6 +47,17 @@ class KeyRange(NamedTuple):
     limit: int | None = None
     bodies: bool = False
 
+    @property
+    def first(self) -> str:
+        return self.start or self.prefix
+
+    @property
+    def last(self) -> str:
+        return self.stop or self.prefix + _LAST
+
+    def holds(self, id: str) -> bool:
+        return self.first <= id <= self.last
+
 
 class Row(msgspec.Struct):
     id: str = ""
@@ -213,6 +224,9 @@ class Database:
         """Of a copy in memory. None is, once another process may have answered the caller's last request."""
         return 0 if self._server.is_shared else seconds
 
+    async def has_copies(self) -> bool:
+        return await self._server.cluster.has_several()
+
     async def add(self, documents: Sequence[Document]) -> None:
         """Write new documents. On return, all of them are durable."""
         if None in await self.save_all([(document, None) for document in documents]):
@@ -276,8 +290,8 @@ class Database:
             return []
         queries = [
             {
-                "start_key": span.start or span.prefix,
-                "end_key": span.stop or span.prefix + _LAST,
+                "start_key": span.first,
+                "end_key": span.last,
                 "include_docs": span.bodies,
                 **({"limit": span.limit} if span.limit else {}),
             }

@@ -1,5 +1,6 @@
 """Reads a stream's chunks and lines, from another copy of the same lines where a blob is lost."""
 
+import asyncio
 from collections.abc import AsyncIterator, Sequence
 
 from rollbook.service.masking.secrets import Masked
@@ -9,6 +10,7 @@ from rollbook.service.record.ids import ChunkId
 from rollbook.service.store.stores import TeamStores
 
 _CHUNKS_A_READ = 20
+_BLOBS_AT_ONCE, _BYTES_AT_ONCE = 8, 256 * 2**10
 
 
 async def read_chunks(stores: TeamStores, held: Sequence[Run]) -> AsyncIterator[tuple[Run, Chunk | None]]:
@@ -29,9 +31,8 @@ async def read_runs(
     With `fetch`, a blob that only a peer has is waited for.
     """
     held = [run for run in runs(chunks, lines.start) if run.first < lines.stop] if lines else []
-    async for run, chunk in read_chunks(stores, held):
+    async for run, chunk, stored in _with_lines(stores, held):
         wanted = range(run.first, min(run.end, lines.stop))
-        stored = await stores.blobs.lines(chunk) if chunk else None
         if not stored and _cover(others := [other for other in chunks if other != run.chunk], wanted):
             async for copy in read_runs(stores, others, wanted, fetch=fetch):
                 yield copy
@@ -40,6 +41,26 @@ async def read_runs(
             await stores.demand_blob(chunk.id)
             stored = await stores.blobs.lines(chunk)
         yield run, stored and stored[wanted.start - run.chunk.first : wanted.stop - run.chunk.first]
+
+
+async def _with_lines(
+    stores: TeamStores, held: Sequence[Run]
+) -> AsyncIterator[tuple[Run, Chunk | None, list[Masked] | None]]:
+    """Small blobs are read side by side: a live session has one for each append."""
+
+    async def read(chunk: Chunk | None) -> list[Masked] | None:
+        return await stores.blobs.lines(chunk) if chunk else None
+
+    group: list[tuple[Run, Chunk | None]] = []
+    async for run, chunk in read_chunks(stores, held):
+        group.append((run, chunk))
+        size = sum(each.blob.raw_size for _, each in group if each)
+        if run is held[-1] or len(group) == _BLOBS_AT_ONCE or size >= _BYTES_AT_ONCE:
+            for pair, stored in zip(
+                group, await asyncio.gather(*(read(each) for _, each in group)), strict=True
+            ):
+                yield *pair, stored
+            group = []
 
 
 def _cover(chunks: Sequence[ChunkId], lines: range) -> bool:

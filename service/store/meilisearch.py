@@ -45,7 +45,8 @@ class Place(msgspec.Struct, frozen=True, kw_only=True):
 class Passage(Place, frozen=True, kw_only=True):
     """One entry's text, as it is indexed."""
 
-    chunk: str  # A digest of the chunk's id.
+    # Made of the chunk's id. A number, as every update goes through all the strings that can be filtered by.
+    chunk: int | str
     topic: str
     text: str
 
@@ -160,8 +161,8 @@ class Index:
             with observed(STORE, "add", waits=True), _translated():
                 await self._finish(task)
 
-    async def delete_chunks(self, digests: Collection[str]) -> None:
-        if digests:
+    async def delete_chunks(self, chunks: Collection[int | str]) -> None:
+        if digests := [str(chunk) for chunk in chunks]:
             with observed(STORE, "delete"), _translated():
                 await self._finish(await self._index.delete_documents_by_filter(_among("chunk", digests)))
 

@@ -34,11 +34,13 @@ class Bucket:
 
     async def put(self, key: str, data: bytes) -> None:
         with observed(STORE, "put"), _translated():
-            if not (self._shortcut and await self._shortcut.put(key, data)):
+            if not self._shortcut or await self._shortcut.send("PUT", key, data) is None:
                 await self._client.put_object(Bucket=self._name, Key=key, Body=data)
 
     async def get(self, key: str) -> bytes | None:
         with observed(STORE, "get"), _translated():
+            if self._shortcut and (found := await self._shortcut.send("GET", key)) is not None:
+                return found
             try:
                 answer = await self._client.get_object(Bucket=self._name, Key=key)
             except self._client.exceptions.NoSuchKey:
@@ -64,25 +66,27 @@ class Bucket:
 
 
 class _Shortcut:
-    """A signed PUT at a fifth of the client's cost, which was a fifth of all that a live upload took."""
+    """A signed call at a fifth of the client's cost, which was a fifth of all that a live upload took."""
 
     def __init__(self, http: aiohttp.ClientSession, url: str, signer: S3SigV4Auth) -> None:
         self._http = http
         self._url = url
         self._signer = signer
 
-    async def put(self, key: str, data: bytes) -> bool:
-        """False leaves it to the client, which retries, follows a bucket to its region and names faults."""
-        request = AWSRequest("PUT", f"{self._url}/{quote(key)}", data=data)
+    async def send(self, method: str, key: str, data: bytes | None = None) -> bytes | None:
+        """None leaves it to the client, which retries, follows a bucket to its region and names faults."""
+        request = AWSRequest(method, f"{self._url}/{quote(key)}", data=data)
         self._signer.add_auth(request)
         url, headers = URL(request.url, encoded=True), dict(request.headers)
         try:
-            async with self._http.put(url, data=data, headers=headers, allow_redirects=False) as answer:
-                return answer.status == 200
+            async with self._http.request(
+                method, url, data=data, headers=headers, allow_redirects=False
+            ) as answer:
+                return await answer.read() if answer.status == 200 else None
         except TimeoutError:
             raise
         except aiohttp.ClientError:
-            return False
+            return None
 
 
 @asynccontextmanager

@@ -7,11 +7,17 @@ from datetime import datetime
 
 from rollbook.auth.origin import Document, Origin, new_id, now, random_hex
 from rollbook.service.masking.secrets import Key
-from rollbook.service.record.documents import FingerprintKey, Person, TeamSettings, decode_document
+from rollbook.service.record.documents import (
+    FingerprintKey,
+    Person,
+    TeamDocument,
+    TeamSettings,
+    decode_document,
+)
 from rollbook.service.record.ids import TEAM_PREFIX
 from rollbook.service.record.upload import Visibility
 from rollbook.service.record.visibility import strictest
-from rollbook.service.store.couchdb import Database
+from rollbook.service.store.couchdb import Database, KeyRange
 
 _MAX_AGE_SECONDS = 2.0
 
@@ -21,6 +27,7 @@ class TeamBook:
         self.keys: list[Key] = []
         self.names: dict[str, str] = {}
         self._database = database
+        self._listed: list[str] = []
         self._people: list[Person] = []
         self._settings: list[TeamSettings] = []  # Several after concurrent changes, which the safer wins.
         self._read_at = float("-inf")
@@ -100,7 +107,14 @@ class TeamBook:
 
     async def _read(self) -> None:
         started = time.monotonic()
-        documents = [decode_document(body) async for body in self._database.scan(TEAM_PREFIX)]
+        # There is one for each person, and they seldom change.
+        if (listed := await self._database.ids(KeyRange(TEAM_PREFIX))) != self._listed:
+            bodies = await self._database.fetch(listed)
+            self._take([decode_document(body) for body in bodies.values()])
+            self._listed = list(bodies)
+        self._read_at = started
+
+    def _take(self, documents: list[TeamDocument]) -> None:
         # In id order, so linked nodes that each made a key settle on the same first one.
         self.keys = [Key(id=d.key, secret=d.secret) for d in documents if isinstance(d, FingerprintKey)]
         people = [document for document in documents if isinstance(document, Person)]
@@ -109,4 +123,3 @@ class TeamBook:
         self._settings = [each for each in settings if each.id not in replaced]
         self._people = [person for person in people if person.id not in replaced]
         self.names = {person.user: person.name for person in self._people}
-        self._read_at = started

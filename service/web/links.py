@@ -1,8 +1,9 @@
 """Every address in a page comes from here, so the UI also works under a proxy's path prefix."""
 
+from functools import lru_cache
 from hashlib import sha256
 from pathlib import Path
-from urllib.parse import quote, urlencode, urlsplit
+from urllib.parse import quote, quote_plus, urlsplit
 
 from rollbook.service.record.addresses import anchor_of
 from rollbook.service.record.entries import BACKSTAGE
@@ -15,15 +16,26 @@ _EDITION = sha256(b"".join(path.read_bytes() for path in STATIC_FILES.values()))
 _LONGEST_MARK = 100
 
 
+# A page has thousands of links, which share most of their parts.
+@lru_cache(maxsize=256)
+def _segment(text: str) -> str:
+    return quote(text, safe="")
+
+
+@lru_cache(maxsize=256)
+def _pair(name: str, value: str) -> str:
+    return f"{name}={quote_plus(value, safe=':')}"
+
+
 class Links:
     def __init__(self, base_url: str) -> None:
         self._prefix = urlsplit(base_url).path.rstrip("/")
 
     def to(self, *segments: str, **query: object) -> str:
         """Empty query values are left out."""
-        path = "/".join(quote(segment, safe="") for segment in segments)
-        given = {name: value for name, value in query.items() if value or str(value) == "0"}
-        return f"{self._prefix}/{path}" + (f"?{urlencode(given, safe=':')}" if given else "")
+        given = [_pair(name, str(value)) for name, value in query.items() if value or str(value) == "0"]
+        path = f"{self._prefix}/{'/'.join(map(_segment, segments))}"
+        return f"{path}?{'&'.join(given)}" if given else path
 
     def static(self, name: str) -> str:
         return self.to("static", _EDITION, name)

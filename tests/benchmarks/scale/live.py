@@ -12,6 +12,7 @@ from datetime import UTC, datetime
 from itertools import count
 
 import aiohttp
+import uvloop
 
 from benchmarks.scale.pages import Pages
 from benchmarks.scale.report import p95
@@ -36,7 +37,7 @@ class Load:
         self._refusals = Counter()
 
     def run(self, is_over):
-        asyncio.run(self._run(is_over))
+        uvloop.run(self._run(is_over))
 
     @property
     def size(self):

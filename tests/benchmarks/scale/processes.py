@@ -51,4 +51,7 @@ class Meter:
         clients = sum(
             sum(resource.getrusage(who)[:2]) for who in (resource.RUSAGE_SELF, resource.RUSAGE_CHILDREN)
         )
-        return {name: groups[group] for name, group in self._groups.items()} | {"clients": clients}
+        # What a virtual machine's host gave to others, while this one had work.
+        stolen = int(Path("/proc/stat").read_text().split()[8]) / os.sysconf("SC_CLK_TCK")
+        servers = {name: groups[group] for name, group in self._groups.items()}
+        return servers | {"clients": clients, "stolen": stolen}
