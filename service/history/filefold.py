@@ -1,11 +1,14 @@
 """Folds one file of a session, stream after stream, counting each entry once."""
 
+import sys
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from datetime import datetime
 from itertools import groupby
 from typing import NamedTuple
+
+from msgspec.structs import replace
 
 from rollbook.service.history.activity import Deed
 from rollbook.service.history.lineage import Lineage
@@ -53,9 +56,8 @@ class CountedLine(NamedTuple):
 
 class Responded(NamedTuple):
     stream: str
-    line: int
-    at: datetime
-    response: Response
+    line: int  # The last of those in a row that hold the response.
+    id: str
 
 
 class FileFold:
@@ -64,6 +66,7 @@ class FileFold:
         self.lineage = Lineage()
         self.workings = Workings(name)
         self.responses: list[Responded] = []
+        self._new_responses: list[tuple[datetime, Response]] = []
         self.chat = Tally(name, is_an_agents=is_an_agents) if name == MAIN or name in IMPORTED else None
         self.characters = 0  # Of text that it keeps.
         self.labels: dict[str, str] = {}  # What its agent is called, and by an import, whose child it is.
@@ -166,6 +169,10 @@ class FileFold:
                 self.workings.add(stream.id, entry)
                 self._note_deed(stream.id, entry, entries[0].response)
 
+    def take_new_responses(self) -> list[tuple[datetime, Response]]:
+        taken, self._new_responses = self._new_responses, []
+        return taken
+
     def echoes(self, others: Sequence["FileFold"]) -> list[CountedLine]:
         """The lines of this copy that one of the others holds too."""
         return [line for line in self.counted if any(other._holds(line.identity) for other in others)]
@@ -186,10 +193,17 @@ class FileFold:
             elif entry.at:
                 self.last_at = max(entry.at, self.last_at or entry.at)
             if entry.response:
-                response = self.lineage.placed(entry.response)
-                self.responses.append(Responded(stream, entry.line, entry.at or stored_at, response))
+                self._note_response(stream, entry.line, entry.at or stored_at, entry.response)
         if self.lineage.turn:
             self._with_ids.add(hash(self.lineage.turn))
+
+    def _note_response(self, stream: str, line: int, at: datetime, stored: Response) -> None:
+        placed = self.lineage.placed(stored)
+        names = {name: sys.intern(getattr(placed, name)) for name in ("id", "model", "session")}
+        self._new_responses.append((at, response := replace(placed, **names)))
+        if self.responses and self.responses[-1].id == response.id:
+            self.responses.pop()
+        self.responses.append(Responded(stream, line, response.id))
 
     def _note_form(self, stream: str, entry: Entry) -> None:
         if entry.stands_for and entry.stands_for not in self._first_forms:
@@ -215,8 +229,10 @@ class FileFold:
         if entry.kind == Kind.PROMPT:
             self._deeds.append(Deed(stream, entry.line, entry.at))
         elif entry.kind == Kind.TOOL_CALL:
-            made_by = response.id if response else ""
-            self._deeds.append(Deed(stream, entry.line, entry.at, entry.tool, entry.call, made_by))
+            made_by = sys.intern(response.id) if response else ""
+            self._deeds.append(
+                Deed(stream, entry.line, entry.at, sys.intern(entry.tool), entry.call, made_by)
+            )
         elif entry.kind == Kind.TOOL_RESULT and entry.failed and entry.call:
             self.failed_calls.add(entry.call)
 

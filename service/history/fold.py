@@ -1,6 +1,8 @@
 """Folds a session's documents into its summary. The result depends on the set of documents alone."""
 
 import sys
+from array import array
+from bisect import bisect_left
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 from datetime import UTC, datetime, timedelta
@@ -80,7 +82,7 @@ class SessionFold:
         self._rename = Rename()
         self._hooked = self._was_prompted = False
         self._setting: dict[str, tuple[bool, datetime, str]] = {}
-        self._seconds: set[int] = set()
+        self._seconds = array("q")  # In order, each once.
         self._last_entry_at: datetime | None = None
         self._last_event: tuple[datetime, bool, str] | None = None
         self._policy = Policy()
@@ -150,7 +152,7 @@ class SessionFold:
         first = next((file.first_context for file in files if file.first_context), Context())
         last = next((file.last_context for file in files if file.last_context), Context())
         setting = {name: value for name, (*_, value) in self._setting.items()}
-        seconds = sorted(self._seconds) or [int(stored_at.timestamp())]
+        seconds = self._seconds or [int(stored_at.timestamp())]
         answers = sorted(self.answers.values(), key=lambda answer: (answer.at, answer.response.id))
         credit = Credit(answers, self.rivals)
         spend = credit.spend()
@@ -265,7 +267,7 @@ class SessionFold:
         spans = []
         for _, file in sorted(self._files.items()):
             if file.chat:
-                inherited = [*takewhile(lambda each: each.response.id in credit.lost, file.responses)]
+                inherited = [*takewhile(lambda each: each.id in credit.lost, file.responses)]
                 spans += file.chat.spans(file.stand_ins, inherited[-1][:2] if inherited else None)
         return spans
 
@@ -322,24 +324,29 @@ class SessionFold:
             self._sealed = True
 
     def _add_lines(self, file: FileFold, chunk: Chunk, run: Run) -> None:
-        known, characters = len(file.responses), file.characters
+        characters = file.characters
         file.add(run, chunk)
         self.weight += len(chunk.entries) + (file.characters - characters) // _CHARACTERS_A_WEIGHT
         for entry in chunk.entries:
             if entry.line >= run.first and entry.at and (entry.kind != Kind.BOOKKEEPING or entry.stands_for):
-                self._seconds.add(int(entry.at.timestamp()))
+                self._note_second(entry.at)
                 self._last_entry_at = max(entry.at, self._last_entry_at or entry.at)
-        for *_, at, response in file.responses[known:]:
+        for at, response in file.take_new_responses():
             answer = Answer(rank_of(response, chunk.session), at, response)
             if response.id not in self.answers or answer[:2] < self.answers[response.id][:2]:
                 self.answers[response.id] = answer
+
+    def _note_second(self, moment: datetime) -> None:
+        at = bisect_left(self._seconds, second := int(moment.timestamp()))
+        if at == len(self._seconds) or self._seconds[at] != second:
+            self._seconds.insert(at, second)
 
     def _add_events(self, document: Events) -> None:
         self._hooked = True
         for event in document.events:
             self._was_prompted |= event.action in (Action.PROMPT, Action.TOOL_USE)
             if event.action not in (Action.SESSION_LOST, RENAME):
-                self._seconds.add(int(event.at.timestamp()))
+                self._note_second(event.at)
             if event.action in _CLOSINGS or event.action in _OPENINGS:
                 latest = event.at, event.action in _CLOSINGS, event.action
                 self._last_event = max(latest, self._last_event or latest)

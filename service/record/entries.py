@@ -50,7 +50,7 @@ BACKSTAGE = frozenset({Kind.INJECTED, Kind.TITLE, Kind.SUBAGENT, Kind.BOOKKEEPIN
 PICTURE_TYPES = frozenset({"image/png", "image/jpeg", "image/gif", "image/webp"})
 
 
-class Usage(msgspec.Struct, frozen=True):
+class Usage(msgspec.Struct, frozen=True, gc=False):
     """Tokens. `input` leaves out cached ones; `cache_write` has both lifetimes."""
 
     input: int = 0
@@ -71,7 +71,7 @@ class Usage(msgspec.Struct, frozen=True):
         return self.input + self.output + self.cache_write + self.cache_read
 
 
-class Response(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=True):
+class Response(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=True, gc=False):
     """One answer of a model. Lines and forks repeat it; it counts once, at its largest."""
 
     id: str

@@ -8,6 +8,7 @@ import click
 
 from rollbook.service.client import terminal
 from rollbook.service.client.commands.options import json_option
+from rollbook.service.client.commands.tokens import holds_a_secret
 from rollbook.service.client.fetching import path_segment
 from rollbook.service.client.http import Api
 from rollbook.service.client.table import Column, print_table
@@ -92,9 +93,10 @@ def list_invitations(as_json: bool) -> None:
 @click.argument("invitation_id", metavar="ID")
 def revoke_invitation(invitation_id: str) -> None:
     """Withdraw an invitation. ID is from 'rollbook admin invitation list'."""
-    if "rbw_" in invitation_id:
-        # It would go into a URL, and so into a proxy's log.
-        raise click.UsageError("That is a link, not its id. For the id, run: rollbook admin invitation list")
+    if holds_a_secret(invitation_id):
+        raise click.UsageError(
+            "That is a link or a token, not its id. For the id, run: rollbook admin invitation list"
+        )
     Api.signed_in().send("DELETE", f"{_INVITATIONS}/{path_segment(invitation_id)}", None)
     terminal.note(f"Revoked the invitation {invitation_id}.")
 

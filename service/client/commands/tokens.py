@@ -48,9 +48,13 @@ def revoke_token(token_id: str) -> None:
     revoke("tokens", token_id, "rollbook token list")
 
 
+def holds_a_secret(typed: str) -> bool:
+    """Given as an id, it would go into a URL, and so into a proxy's log."""
+    return bool(re.search(r"rb[a-z]?_", typed, re.IGNORECASE))
+
+
 def revoke(path: str, id: str, list_command: str) -> None:
-    if re.search(r"rb[a-z]?_", id, re.IGNORECASE):
-        # It would go into a URL, and so into a proxy's log.
+    if holds_a_secret(id):
         raise click.UsageError(f"That is a token, not its id. To find the id, run: {list_command}")
     Api.signed_in().send("DELETE", f"{path}/{path_segment(id)}", None)
     terminal.note(f"Revoked the token {id}.")

@@ -1,5 +1,6 @@
 """Cuts a transcript into spans of whole turns and counts each, so a view reads only those that it shows."""
 
+import sys
 from array import array
 from collections import Counter
 from collections.abc import Collection, Iterable
@@ -11,7 +12,7 @@ from rollbook.service.record.chat.handles import name_in
 from rollbook.service.record.chat.merging import arrival
 from rollbook.service.record.chat.said import Said, Voice, digest
 from rollbook.service.record.chat.threads import Links
-from rollbook.service.record.entries import Entry, promoted
+from rollbook.service.record.entries import Entry, Kind, promoted
 
 _LINES, _ENTRIES = 400, 100
 _OVERDUE = 3  # Times the usual size. Then a span ends at the next prompt, even within a turn.
@@ -58,7 +59,7 @@ class Tally:
             last_stream, last = self._entries[-1]
             if last_stream == stream and is_mere_work(last):
                 self._entries.pop()
-        self._entries.append((stream, entry))
+        self._entries.append((stream, entry := _enough_to_count(entry)))
         return len(entry.text)
 
     def spans(self, stand_ins: Collection[str], after: tuple[str, int] | None) -> list[Span]:
@@ -121,6 +122,15 @@ class _Growing:
             parties=dict(Counter(filter(None, names))),
         )
         return [span]
+
+
+def _enough_to_count(entry: Entry) -> Entry:
+    """A session of a gigabyte keeps 50,000 of them."""
+    kind, label = sys.intern(str(entry.kind)), sys.intern(str(entry.label))
+    if is_mere_work(entry):
+        return Entry(line=entry.line, kind=kind, label=label, at=entry.at)
+    text = "" if kind == Kind.REPLY else entry.text
+    return msgspec.structs.replace(entry, kind=kind, label=label, id="", text=text, response=None)
 
 
 def _packed(said: Iterable[Said]) -> bytes:
