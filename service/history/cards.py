@@ -49,6 +49,10 @@ class Card:
         self.owner = sys.intern(summary.owner)
         self.visibility = sys.intern(session.visibility)
         self.project = sys.intern(session.project)
+        self.hostname, self.agent, self.team = map(
+            sys.intern, (session.hostname, session.agent, session.team)
+        )
+        self.seniority = summary.own_start.timestamp(), session.key
         self.terms = tuple({sys.intern(term(*fact)) for fact in _facts(summary)})
         self.title = session.title.casefold()
         # Without its owner's name, which can change while the summary does not.

@@ -40,6 +40,8 @@ class Catalog:
         self.summaries: dict[str, Summary] = {}
         self.cards: dict[str, Card] = {}
         self._order: list[Card] = []
+        self._snapshot: Sequence[Card] = ()
+        self.audiences: dict[tuple[str, str], set[str]] = defaultdict(set)  # Keys, by owner and visibility.
         self._holders: dict[str, set[Card]] = {}  # Of each term.
         self.projects: dict[str, set[str]] = defaultdict(set)  # The keys of each one's sessions.
         self._lineless: dict[str, Summary] = {}
@@ -58,19 +60,24 @@ class Catalog:
         """In any letter case, and whoever may see them. The latest activity first."""
         return [card.summary for card in sorted(self._holders.get(term(field, value), ()), key=_POSITION)]
 
-    def candidates(self, terms: Sequence[str], after: Position | None, since: datetime | None) -> list[Card]:
+    def candidates(
+        self, terms: Sequence[str], after: Position | None, since: datetime | None
+    ) -> Iterator[Card]:
         """In order. Among them are all that hold every term."""
-        cards = self._order
+        # A copy, as a reader may take its time. Making it touches every card, so readers share one.
+        cards: Sequence[Card] = self._snapshot or tuple(self._order)
+        self._snapshot = cards
         rarest = min((self._holders.get(each, set()) for each in terms), key=len, default=None)
         if rarest is not None and len(rarest) * _SORTING_COST < len(cards):
             cards = sorted(rarest, key=_POSITION)
         start = bisect_right(cards, after, key=_POSITION) if after else 0
-        stop = bisect_left(cards, (1 - int(since.timestamp()), ""), key=_POSITION) if since else None
-        return cards[start:stop]
+        stop = bisect_left(cards, (1 - int(since.timestamp()), ""), key=_POSITION) if since else len(cards)
+        return map(cards.__getitem__, range(start, stop))
 
     def _take(self, id: str, body: msgspec.Raw | None) -> None:
         key = id.removeprefix(SUMMARY_PREFIX)
         self._lineless.pop(key, None)
+        self._snapshot = ()
         if key in self.cards:
             self._remove(self.cards[key])
         if body is None:
@@ -84,6 +91,7 @@ class Catalog:
         self.cards[card.key], self.summaries[card.key] = card, card.summary
         insort(self._order, card, key=_POSITION)
         self.projects[card.project].add(card.key)
+        self.audiences[card.owner, card.visibility].add(card.key)
         for each in card.terms:
             self._holders.setdefault(each, set()).add(card)
         self._tell(card.summary)
@@ -92,6 +100,7 @@ class Catalog:
         del self.cards[card.key], self.summaries[card.key]
         del self._order[bisect_left(self._order, card.position, key=_POSITION)]
         self.projects[card.project].discard(card.key)
+        self.audiences[card.owner, card.visibility].discard(card.key)
         for each in card.terms:
             self._holders[each].discard(card)
             if not self._holders[each]:
@@ -127,6 +136,23 @@ class Shelf:
     def get(self, key: str) -> Summary | None:
         summary = self.catalog.summaries.get(key)
         return summary if summary and self.sight(summary) is Sight.EVERYTHING else None
+
+    def unreadable(self) -> list[str]:
+        """The keys of the sessions that `get` withholds."""
+        may_read = self.seer()
+        return [
+            key
+            for audience, keys in self.catalog.audiences.items()
+            if not may_read(*audience)
+            for key in keys
+        ]
+
+    def in_project(self, project: str) -> list[Card]:
+        may_read, cards = (
+            self.seer(),
+            map(self.catalog.cards.__getitem__, self.catalog.projects.get(project, ())),
+        )
+        return [card for card in cards if may_read(card.owner, card.visibility)]
 
     def holding(self, field: Field, value: str) -> list[Summary]:
         return [each for each in self.catalog.holding(field, value) if self.sight(each) is Sight.EVERYTHING]

@@ -1,7 +1,7 @@
 """Ranked search. The index only proposes: every hit is checked against the catalog before it is shown."""
 
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 
 from rollbook.auth.errors import Invalid
 from rollbook.service.history.catalog import Filters, Shelf
@@ -35,9 +35,9 @@ async def search(
     matching: list[Found] = []
     named: list[Hit] = []
     for shelf in shelves:
-        within = {card.key: card.summary for card in shelf.cards(filters)}
+        within, scope = _scope(shelf, filters)
         named += product_hits(shelf, within, query) if topic in (None, "commands") else []
-        hits, sessions = await _search_team(shelf, query, within, stop + 1, topic, facets)
+        hits, sessions = await _search_team(shelf, query, within, scope, stop + 1, topic, facets)
         found += hits
         matching += [(shelf, summary) for summary in sessions]
     found.sort(key=lambda item: (-item[0].score, -item[0].time, item[0].id))
@@ -66,11 +66,42 @@ def start_of(cursor: str | None) -> int:
     return int(cursor or 0)
 
 
+class _Readable(Mapping[str, Summary]):
+    def __init__(self, shelf: Shelf) -> None:
+        self._shelf = shelf
+
+    def __getitem__(self, key: str) -> Summary:
+        if (summary := self._shelf.get(key)) is None:
+            raise KeyError(key)
+        return summary
+
+    def __iter__(self) -> Iterator[str]:
+        return (card.key for card in self._shelf.cards(Filters()))
+
+    def __len__(self) -> int:
+        return len(self._shelf.catalog.summaries) - len(self._shelf.unreadable())
+
+
+def _scope(shelf: Shelf, filters: Filters) -> tuple[Mapping[str, Summary], Sessions]:
+    """Most searches are of nearly all sessions, which then need not be gone through."""
+    every = shelf.catalog.summaries
+    is_unfiltered = filters == Filters(zone=filters.zone, utc_offset=filters.utc_offset)
+    if is_unfiltered and len(unreadable := shelf.unreadable()) * 2 < len(every):
+        return _Readable(shelf), Sessions(unreadable, exclude=True)
+    within = {card.key: card.summary for card in shelf.cards(filters)}
+    return within, Sessions.of(within, every)
+
+
 async def _search_team(
-    shelf: Shelf, query: str, within: dict[str, Summary], wanted: int, topic: Topic | None, facets: bool
+    shelf: Shelf,
+    query: str,
+    within: Mapping[str, Summary],
+    sessions: Sessions,
+    wanted: int,
+    topic: Topic | None,
+    facets: bool,
 ) -> tuple[list[tuple[Match, Shelf, Summary]], list[Summary]]:
     """The best matches, and with `facets` all sessions that have one."""
-    sessions = Sessions.of(within, shelf.catalog.summaries)
     limit = min(wanted + 10, MAX_HITS)
     while True:
         answer = await shelf.stores.index.search(

@@ -1,7 +1,7 @@
 """The catalog's documents. All are derived from the team's history, and none is replicated."""
 
 import math
-from datetime import datetime
+from datetime import UTC, datetime
 from typing import Literal, NamedTuple, Self
 
 import msgspec
@@ -120,6 +120,15 @@ class Summary(Document, frozen=True, kw_only=True, tag="summary"):
     @property
     def chief_file(self) -> str:
         return chief_of(file.name for file in self.files)
+
+    @property
+    def own_start(self) -> datetime:
+        """A fork's first lines are its parent's."""
+        if not self.rival:
+            return self.session.started_at
+        return (
+            datetime.fromtimestamp(self.chat[0].first // 1, UTC) if self.chat else self.session.last_active_at
+        )
 
     @property
     def live_until(self) -> float:

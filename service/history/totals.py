@@ -13,6 +13,7 @@ from rollbook.service.history.catalog import Shelf
 from rollbook.service.history.filters import Filters
 from rollbook.service.history.work import Numbers, Packed, Work, sum_of_uses
 from rollbook.service.record.entries import Usage
+from rollbook.service.record.files import POSTS
 from rollbook.service.record.views import Cost, Group, Grouping, Stats, ToolUse
 
 WITHHELD = "(withheld)"
@@ -25,9 +26,9 @@ Label = tuple[str, str | None]
 _NAMES_OF_SESSIONS = {
     "project": attrgetter("project"),
     "session": attrgetter("summary.session.id"),
-    "host": attrgetter("summary.session.hostname"),
-    "agent": attrgetter("summary.session.agent"),
-    "team": attrgetter("summary.session.team"),
+    "host": attrgetter("hostname"),
+    "agent": attrgetter("agent"),
+    "team": attrgetter("team"),
     "user": attrgetter("owner"),
 }
 
@@ -79,7 +80,9 @@ class Ledger:
             is_open, user, may_read = shelf.access.team not in self._discreet, shelf.access.user, shelf.seer()
             for card in cards:
                 may_name_owner = is_open or card.owner == user
-                if filters.lists(card.summary) and (may_name_owner or not self._is_of_a_person):
+                if (card.agent != POSTS or filters.lists(card.summary)) and (
+                    may_name_owner or not self._is_of_a_person
+                ):
                     work = card.work
                     if card.slots and not (before < card.slots[0] and card.slots[-1] < after):
                         work = Work([*filter(filters.keeps, work.cells)])
@@ -105,10 +108,10 @@ class Ledger:
         filters = self._filters
         on_the_clock = cache(lambda slot: format(filters.local(slot), "%Y-%m-%d" if by == "day" else "%H"))
         name_of = attrgetter("model") if by == "model" else lambda cell: sys.intern(on_the_clock(cell.slot))
-        clock = None if by == "model" else filters.zone or filters.utc_offset
+        way = by if by == "model" else f"{by} {filters.zone or filters.utc_offset}"
         rows: dict[str, list[Packed]] = defaultdict(list)
         for _, work, _, _ in self._shares:
-            for name, numbers in work.split(by, clock, name_of):
+            for name, numbers in work.split(way, name_of):
                 rows[name].append(numbers)
         for name, some in rows.items():
             yield _group((name, str(int(name)) if by == "hour" else name or None), len(some), some)

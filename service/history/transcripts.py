@@ -53,7 +53,7 @@ class Transcript:
 
     @property
     def is_amended(self) -> bool:
-        return bool(self._amendments.orders)
+        return bool(self._amendments.orders) or self._amendments.needs_upgrade
 
     async def page(
         self,

@@ -10,8 +10,11 @@ from rollbook.service.history.summary import Summary
 # `Numbers` side by side in one integer, so that one addition adds them all. A year's figures take 100,000.
 Packed = int
 _BITS, _UNITS_A_DOLLAR = 128, 10**12
+_MASK, _HALF = 2**_BITS - 1, 2 ** (_BITS - 1)
 
 Tools = dict[str, tuple[int, int]]  # Calls and failures.
+_Split = tuple[tuple[str, Packed], ...]
+_SPLITS_KEPT = 7  # By model, and by day and hour in three zones.
 
 
 class Numbers(NamedTuple):
@@ -32,12 +35,14 @@ class Numbers(NamedTuple):
 
     @classmethod
     def unpack(cls, packed: Packed) -> Self:
-        numbers, half = [], 1 << _BITS - 1
-        for _ in cls._fields:
-            packed, biased = divmod(packed + half, 1 << _BITS)
-            numbers.append(biased - half)
+        # With the bias, a negative number borrows nothing from its neighbour.
+        biased = packed + _BIASES
+        numbers = [(biased >> place * _BITS & _MASK) - _HALF for place in range(len(cls._fields))]
         whole = cls(*numbers)
         return whole._replace(usd=whole.usd / _UNITS_A_DOLLAR)
+
+
+_BIASES = sum(_HALF << place * _BITS for place in range(len(Numbers._fields)))
 
 
 class Cell(NamedTuple):
@@ -57,18 +62,22 @@ class Work:
         self.cells = cells
         self.numbers = _sum(cells)
         self.tools = _merged(cell.tools for cell in cells)
-        self._splits: dict[str, tuple[object, tuple[tuple[str, Packed], ...]]] = {}
+        self._splits: dict[str, _Split] = {}
 
-    def split(self, by: str, clock: object, name_of: Callable[[Cell], str]) -> tuple[tuple[str, Packed], ...]:
-        """The numbers under each name. They are kept until they are asked for by another clock."""
-        if (held := self._splits.get(by)) is None or held[0] != clock:
-            groups = defaultdict(list)
-            for cell in self.cells:
-                groups[name_of(cell)].append(cell)
-            is_one = len(groups) == 1
-            sums = tuple((name, self.numbers if is_one else _sum(some)) for name, some in groups.items())
-            self._splits[by] = held = clock, sums
-        return held[1]
+    def split(self, way: str, name_of: Callable[[Cell], str]) -> _Split:
+        """The numbers under each name. `way` stands for `name_of`, and the last few are kept."""
+        if (split := self._splits.get(way)) is None:
+            if len(self._splits) >= _SPLITS_KEPT:
+                self._splits = {}
+            if len(names := set(map(name_of, self.cells))) == 1:
+                split = ((names.pop(), self.numbers),)
+            else:
+                groups = defaultdict(list)
+                for cell in self.cells:
+                    groups[name_of(cell)].append(cell)
+                split = tuple((name, _sum(some)) for name, some in groups.items())
+            self._splits[way] = split
+        return split
 
     @classmethod
     def of(cls, summary: Summary) -> Self:

@@ -7,7 +7,8 @@ import click
 @click.option(
     "--port", type=click.IntRange(1, 65535), metavar="N", help="The API's port on 127.0.0.1.  [default: 7420]"
 )
-def up(port: int | None) -> None:
+@click.option("--compact", is_flag=True, help="First shrink the search index, which can take minutes.")
+def up(port: int | None, compact: bool) -> None:
     """Run a whole node on this machine, until Ctrl-C.
 
     The first run downloads CouchDB, Garage and Meilisearch, creates the user `admin` and the team
@@ -19,4 +20,4 @@ def up(port: int | None) -> None:
 
     from rollbook.service.local.node import run
 
-    run(port)
+    run(port, compact=compact)

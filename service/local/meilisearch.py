@@ -2,11 +2,13 @@
 
 import os
 import shutil
+import tarfile
+import time
 from contextlib import suppress
 from pathlib import Path
 
 from rollbook.service.local.ports import LOOPBACK
-from rollbook.service.local.server import Server, bare_environment, call
+from rollbook.service.local.server import Server, StartError, bare_environment, call
 from rollbook.service.local.state import State
 
 _INDEXING_NICENESS = 10
@@ -25,6 +27,8 @@ class Meilisearch(Server):
         if not (version.exists() and version.stat().st_size):
             # It writes this file last, and refuses what a first start that was killed has left.
             shutil.rmtree(version.parent, ignore_errors=True)
+        # A compaction that was cut short leaves one, and no erasure would reach it.
+        shutil.rmtree(self.directory / "snapshots", ignore_errors=True)
         command: list[str | Path] = [
             self._programs / "bin" / "meilisearch",
             "--no-analytics",
@@ -45,3 +49,37 @@ class Meilisearch(Server):
             with suppress(OSError):
                 if (thread / "comm").read_text().startswith(("scheduler", "indexing-thread")):
                     os.setpriority(os.PRIO_PROCESS, int(thread.name), _INDEXING_NICENESS)
+
+    def compact(self) -> None:
+        """It never gives free pages back, but its snapshots have none. Nothing else may be using it."""
+        key, snapshots = f"Bearer {self._key}", self.directory / "snapshots"
+        # What is queued before a snapshot may run after it, and the snapshot would then undo that.
+        self._until_idle()
+        number = call(self.port, "/snapshots", key, {})["taskUid"]
+        self._until_idle()
+        if error := call(self.port, f"/tasks/{number}", key)["error"]:
+            raise StartError(f"Cannot compact the search index, which is unchanged: {error['message']}")
+        self.stop()
+        try:
+            with tarfile.open(snapshots / "data.snapshot", "r|gz") as snapshot:
+                self._replace_indexes(snapshot, snapshots / "index")
+        finally:
+            shutil.rmtree(snapshots)
+        self.start()
+
+    def _until_idle(self) -> None:
+        while call(self.port, "/tasks?statuses=enqueued,processing&limit=1", f"Bearer {self._key}")[
+            "results"
+        ]:
+            time.sleep(0.2)
+
+    def _replace_indexes(self, snapshot: tarfile.TarFile, scratch: Path) -> None:
+        data = self.directory / "data"
+        indexes = {path.relative_to(data): path for path in data.glob("indexes/*/data.mdb")}
+        for member in snapshot:
+            if (index := indexes.get(Path(member.name))) and (source := snapshot.extractfile(member)):
+                with scratch.open("wb") as copy:
+                    shutil.copyfileobj(source, copy)
+                    copy.flush()
+                    os.fsync(copy.fileno())
+                scratch.replace(index)

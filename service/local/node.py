@@ -34,10 +34,10 @@ _OWN_SETTINGS = """\
 """
 
 
-def run(port: int | None) -> None:
+def run(port: int | None, *, compact: bool = False) -> None:
     try:
         with ExitStack() as stack, _until_signalled():
-            _serve(port, stack)
+            _serve(port, compact, stack)
     except KeyboardInterrupt:
         say("Stopped.")
         # A download's threads may still be running, and panic if Python shuts down under them.
@@ -49,7 +49,7 @@ def run(port: int | None) -> None:
         ) from None
 
 
-def _serve(port: int | None, stack: ExitStack) -> NoReturn:
+def _serve(port: int | None, compact: bool, stack: ExitStack) -> NoReturn:
     directory = paths.private_directory(paths.private_directory(paths.home()) / "node")
     children_lock = stack.enter_context(sole_use(directory))
     stores = Stores(directory, programs.location(paths.cache()))
@@ -64,6 +64,9 @@ def _serve(port: int | None, stack: ExitStack) -> NoReturn:
         # In reverse, so the API finishes its requests while the stores still answer.
         stack.callback(server.stop)
     stores.start()
+    if compact:
+        say("Compacting the search index.")
+        stores.meilisearch.compact()
     # The download may have been long, and the sign-in must not point at someone else's server.
     _check_port(api.port)
     # Before the API listens, so that whoever sees /readyz answer is signed in already.

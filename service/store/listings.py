@@ -18,7 +18,7 @@ _RANGES_OF_A_CROWD = 4
 # No database is restored within this long, and its feed would not tell of what that had removed.
 _LONGEST_PAUSE_SECONDS = 1.0
 _CHANGES_A_READ = 1000
-_MOST_SESSIONS, _MOST_PASSED_IDS = 5000, 32
+_MOST_SESSIONS, _MOST_IDS, _MOST_PASSED_IDS = 2000, 100, 32
 
 
 @dataclass
@@ -70,15 +70,20 @@ class Listings:
             return
         self._since = changes.last_seq
         for change in changes.results:
-            for listing in self._sessions.get(ids.session_of(change.id) or "", {}).values():
+            listings = self._sessions.get(ids.session_of(change.id) or "", {})
+            for listing in list(listings.values()):
                 listing.take(change)
+                # One that is not asked for again is never trimmed.
+                if len(listing.ids) > _MOST_IDS:
+                    del listings[listing.span.prefix]
 
     async def _answers(self, spans: Sequence[KeyRange]) -> list[list[Row]]:
         known = {span: found for span in spans if (found := self._known(span)) is not None}
         unknown = [span for span in spans if span not in known]
         answers = dict(zip(unknown, await self._history.ranges(unknown), strict=True))
         for span, rows in answers.items():
-            self._of(span)[span.prefix] = _Listing(span, [row.id for row in rows])
+            if len(rows) <= _MOST_IDS:
+                self._of(span)[span.prefix] = _Listing(span, [row.id for row in rows])
         while len(self._sessions) > _MOST_SESSIONS:
             self._sessions.popitem(last=False)
         wanted = [id for span, found in known.items() if span.bodies for id in found]

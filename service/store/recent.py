@@ -4,7 +4,6 @@ An id is never written twice, so a copy is never stale. It may outlive its docum
 for ids that the database has just listed.
 """
 
-from collections import OrderedDict
 from collections.abc import Iterable, Sequence
 from functools import partial
 
@@ -13,6 +12,7 @@ import msgspec
 from rollbook.auth.origin import Document
 from rollbook.service.store.couchdb import Change, Database
 from rollbook.service.store.gathering import Joiner
+from rollbook.service.store.pool import Pool
 
 _SMALL_BYTES = 16 * 2**10
 _ROOM_FOR_SMALL, _ROOM_FOR_LARGE = 32 * 2**20, 16 * 2**20
@@ -24,7 +24,8 @@ class Recent:
     def __init__(self) -> None:
         self._fetchers: dict[str, Joiner[str, msgspec.Raw | None]] = {}
         # Apart, so that a backfill does not push out the hundreds of small ones that a live session is.
-        self._small, self._large = _Pool(_ROOM_FOR_SMALL), _Pool(_ROOM_FOR_LARGE)
+        self._small = Pool[_Key, msgspec.Raw](_ROOM_FOR_SMALL)
+        self._large = Pool[_Key, msgspec.Raw](_ROOM_FOR_LARGE)
 
     async def fetch(self, history: Database, ids: Sequence[str]) -> dict[str, msgspec.Raw]:
         found = {
@@ -45,8 +46,8 @@ class Recent:
     def drop_deleted(self, history: Database, changes: Iterable[Change]) -> None:
         for change in changes:
             if change.deleted:
-                self._small.drop((history.path, change.id))
-                self._large.drop((history.path, change.id))
+                self._small.pop((history.path, change.id))
+                self._large.pop((history.path, change.id))
 
     async def _fetch(self, history: Database, ids: list[str]) -> list[msgspec.Raw | None]:
         # Copies, or each would hold on to the whole answer that it came in.
@@ -56,25 +57,4 @@ class Recent:
         return [bodies.get(id) for id in ids]
 
     def _keep(self, key: _Key, body: msgspec.Raw) -> None:
-        (self._small if len(body) <= _SMALL_BYTES else self._large).keep(key, body)
-
-
-class _Pool:
-    def __init__(self, room: int) -> None:
-        self._bodies: OrderedDict[_Key, msgspec.Raw] = OrderedDict()
-        self._room = room
-
-    def get(self, key: _Key) -> msgspec.Raw | None:
-        if key in self._bodies:
-            self._bodies.move_to_end(key)
-        return self._bodies.get(key)
-
-    def keep(self, key: _Key, body: msgspec.Raw) -> None:
-        self.drop(key)
-        self._bodies[key] = body
-        self._room -= len(body)
-        while self._room < 0:
-            self.drop(next(iter(self._bodies)))
-
-    def drop(self, key: _Key) -> None:
-        self._room += len(self._bodies.pop(key, b""))
+        (self._small if len(body) <= _SMALL_BYTES else self._large).keep(key, body, len(body))

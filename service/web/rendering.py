@@ -2,6 +2,7 @@
 
 import asyncio
 from datetime import UTC, datetime, tzinfo
+from functools import cache
 from pathlib import Path
 from typing import Any, get_args
 
@@ -54,6 +55,7 @@ TEMPLATES.globals.update(
     diff=diff,
     excerpt_length=EXCERPT_LENGTH,
     now=now,
+    once_for_each=cache,
     phrases=phrases,
     picture_types=PICTURE_TYPES,
     sharing_phrases=sharing_phrases,

@@ -1,10 +1,12 @@
 """What of the agents' own transcripts the log holds."""
 
+from secrets import token_hex
 from textwrap import dedent
 
 from support.rollouts import Rollout
 from support.rooms import moment
 from support.transcripts import Transcript
+from support.uploads import send
 
 REFUSAL = "The user doesn't want to proceed with this tool use. To tell you how to proceed, the user said:\n"
 
@@ -233,3 +235,49 @@ def test_a_very_long_message_is_whole_and_a_redaction_holds_at_once(room):
     assert room.run("redact", "--yes", input="heliotrope-1931").exit_code == 0
 
     assert "heliotrope" not in room.shown()
+
+
+def test_a_session_that_is_read_as_it_grows_shows_what_one_read_whole_does(new_room):
+    growing, session, sent = new_room(), claude(), 0
+    steps = [
+        lambda: session.prompt("Fix it."),
+        lambda: session.reply("Looking.", stop_reason=None),
+        lambda: session.tool("Bash", {"command": "ls"}, "a"),
+        lambda: session.tool("Bash", {"command": "make"}, "b"),
+        lambda: session.reply("Nearly.", stop_reason=None),
+        lambda: session.reply("Fixed."),
+        lambda: session.prompt("Again.").tool("Bash", {"command": "ls"}, "a").interrupt(),
+    ]
+    setting, seen = {"setting": {"root": str(growing.root)}}, []
+    for step in steps:
+        step()
+        new = b"".join(line + b"\n" for line in session.lines[sent:])
+        send(growing.client, session.session_id, new, first_line=sent, session_fields=setting)
+        sent = len(session.lines)
+        # With responses of its own, or it would be a fork.
+        whole, copy = new_room(), session.data.replace(b'"msg_', f'"msg_{sent}'.encode())
+        send(whole.client, token_hex(8), copy, session_fields={"setting": {"root": str(whole.root)}})
+        seen.append(growing.texts())
+        assert seen[-1] == whole.texts()
+
+    assert seen[1:3] == [["Fix it.", "Looking."], ["Fix it."]]
+    assert seen[-1] == ["Fix it.", "Fixed.", "Again."]
+
+
+def test_lines_that_fill_a_gap_show_in_a_session_that_was_read_with_it(room):
+    session, setting = (
+        claude().prompt("One.").prompt("Two.").prompt("Three."),
+        {"setting": {"root": str(room.root)}},
+    )
+
+    def send_line(number, **fields):
+        data = session.lines[number] + b"\n"
+        send(room.client, session.session_id, data, first_line=number, session_fields=setting, **fields)
+
+    send_line(0)
+    send_line(2, after_gap=True)
+    assert room.texts() == ["One.", "Three."]
+
+    send_line(1)
+
+    assert room.texts() == ["One.", "Two.", "Three."]

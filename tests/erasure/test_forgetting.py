@@ -1,4 +1,5 @@
 from datetime import UTC, datetime, timedelta
+from hashlib import sha256
 
 from support.erasing import (
     backdate_arrival,
@@ -128,3 +129,16 @@ def test_retention_erases_idle_sessions_a_day_after_it_is_set(stores, tmp_path):
         eventually(lambda: listed(clients[settled]) == {recent.session_id, arriving.session_id})
         assert [(o["kind"], o["sessions"]) for o in finished(clients[settled])] == [("retention", 2)]
         assert len(listed(clients[just_set])) == len(listed(clients[keeping])) == 2
+
+
+def test_passages_that_an_earlier_release_indexed_go_too(member, client, inspector):
+    record(client, transcript := Transcript().prompt(word := new_word()))
+    [chunk], [passage] = inspector.history(member.team, "chunk"), inspector.passages(member.team)
+    earlier = passage | {"chunk": sha256(chunk["_id"].encode()).hexdigest()[:24]}
+    inspector.meilisearch.post(f"/indexes/{inspector.namespace}_{member.team}/documents", json=[earlier])
+    eventually(lambda: inspector.passages(member.team) == [earlier])
+
+    forget(client, session=transcript.session_id)
+    finished(client)
+
+    assert not stores_holding(inspector, member.team, word)

@@ -13,6 +13,7 @@ import pytest
 from rollbook.service.local.ports import is_free
 from support.host import Host
 from support.stores import fetched_programs
+from support.transcripts import Transcript
 from support.up import Up
 from support.waiting import eventually
 
@@ -28,7 +29,12 @@ def launching(up):
     return up
 
 
-def test_a_node_keeps_its_data_and_sign_in_through_kills_and_a_change_of_port(machine):
+def index_bytes(up):
+    """Of the team that has a session."""
+    return max(path.stat().st_size for path in up.directory.glob("meilisearch/data/indexes/*/data.mdb"))
+
+
+def test_a_node_keeps_its_data_and_sign_in_through_kills_a_change_of_port_and_a_compaction(machine):
     with Up(machine) as up:
         launching(up).stop(signal.SIGKILL)
     eventually(lambda: not up.children())
@@ -39,6 +45,8 @@ def test_a_node_keeps_its_data_and_sign_in_through_kills_and_a_change_of_port(ma
     with Up(machine, up.port) as up:
         up.greeted()
         machine.run("admin", "team", "create", "kept")
+        Transcript().prompt("Mind the heliotrope.").write(machine.claude_dir)
+        machine.run("backfill", "--wait")
         up.stop(signal.SIGKILL)
         eventually(lambda: not up.children())
 
@@ -53,9 +61,12 @@ def test_a_node_keeps_its_data_and_sign_in_through_kills_and_a_change_of_port(ma
     (up.directory / "settings.toml").write_text('\ufeffpublic_url = "https://rollbook.example"\r\n')
     ports = json.loads((up.directory / "stores.json").read_text())["ports"]
     eventually(lambda: is_free(ports["couchdb"]))
-    with socket.create_server(("127.0.0.1", ports["couchdb"])), Up(machine) as up:
+    size = index_bytes(up)
+    with socket.create_server(("127.0.0.1", ports["couchdb"])), Up(machine, options=["--compact"]) as up:
         assert up.greeted().printed("/sign-in").startswith("https://rollbook.example/")
         assert "kept" in machine.text("admin", "team", "list")
+        assert len(machine.json("search", "heliotrope")["hits"]) == 1
+        assert index_bytes(up) < size and not (up.directory / "meilisearch" / "snapshots").exists()
         assert up.stop(signal.SIGTERM) == "exit status 0"
         eventually(lambda: not up.children(), 5)
 

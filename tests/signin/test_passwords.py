@@ -122,6 +122,7 @@ def test_invitations_are_listed_and_revoked_from_a_terminal(site, tmp_path):
     )
     [invitation] = host.json(*command, "list")["invitations"]
     host.run(*command, "revoke", invitation["id"])
+    assert b"not its id" in host.run(*command, "revoke", lead.token, check=False).stderr
 
     assert (invitation["email"], invitation["role"]) == ("ada@example.test", "member")
     assert host.json(*command, "list") == {"invitations": []}

@@ -15,7 +15,7 @@ from support.waiting import eventually
 class Up:
     """Starts at once. Use it in a `with`, which kills whatever is left."""
 
-    def __init__(self, host, port=None, env=None):
+    def __init__(self, host, port=None, env=None, options=()):
         self.host = host
         self.port = port or free_port()
         self.url = f"http://127.0.0.1:{self.port}"
@@ -23,7 +23,7 @@ class Up:
         self._log = host.directory / f"up-{token_hex(4)}.log"
         with_usual_umask = ["sh", "-c", 'umask 022; exec "$@"', "sh"]
         self.process = Child(
-            [*with_usual_umask, *host.wrapper, host.program, "up", "--port", str(self.port)],
+            [*with_usual_umask, *host.wrapper, host.program, "up", "--port", str(self.port), *options],
             env=host.env | (env or {}),
             cwd=host.home,
             log_path=self._log,

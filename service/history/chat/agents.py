@@ -4,6 +4,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from datetime import datetime
 from functools import cached_property
+from operator import itemgetter
 
 from rollbook.service.history.catalog import Shelf
 from rollbook.service.history.summary import Summary
@@ -15,7 +16,7 @@ from rollbook.service.record.views import File
 _SHORTEST_PREFIX = 4
 
 
-@dataclass(frozen=True)
+@dataclass(eq=False)
 class Agent:
     shelf: Shelf
     summary: Summary
@@ -57,15 +58,7 @@ class Agent:
 
     @property
     def started_at(self) -> datetime:
-        """A fork's first lines are its parent's."""
-        session, spans = self.summary.session, self.summary.chat
-        if self.summary.rival:
-            return (
-                datetime.fromtimestamp(spans[0].first // 1, session.started_at.tzinfo)
-                if spans
-                else session.last_active_at
-            )
-        return session.started_at
+        return self.summary.own_start
 
     @property
     def last_spoke(self) -> float:
@@ -113,10 +106,5 @@ def projects(shelves: Sequence[Shelf]) -> list[str]:
 
 def agents_of(shelves: Sequence[Shelf], project: str) -> list[Agent]:
     """Without subagents. The oldest first."""
-    found = [
-        Agent(shelf, summary)
-        for shelf in shelves
-        for key in shelf.catalog.projects.get(project, ())
-        if (summary := shelf.get(key))
-    ]
-    return sorted(found, key=lambda agent: (agent.started_at, agent.key))
+    found = [(card.seniority, shelf, card.summary) for shelf in shelves for card in shelf.in_project(project)]
+    return [Agent(shelf, summary) for _, shelf, summary in sorted(found, key=itemgetter(0))]

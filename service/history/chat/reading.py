@@ -98,9 +98,7 @@ class Reader:
             )
 
     async def _said(self, agent: Agent, spans: list[Span]) -> dict[tuple[str, int], list[Said]]:
-        transcript = self._transcripts[agent.key]
-        # A redaction or a new rule changes a text, and not its span.
-        readings = Readings() if transcript.is_amended else self._readings
+        transcript, readings = self._transcripts[agent.key], self._readings
         said, behind = {}, []
 
         def finish(span: Span, reading: Reading) -> None:
@@ -108,7 +106,7 @@ class Reader:
             readings.put_back(agent, span, reading)
 
         for span in sorted(spans, key=lambda span: (span.stream, span.start)):
-            if (reading := readings.take(agent, span)).covers(span):
+            if (reading := readings.take(agent, span, is_amended=transcript.is_amended)).covers(span):
                 finish(span, reading)
             else:
                 behind.append((span, reading))

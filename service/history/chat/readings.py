@@ -1,6 +1,5 @@
 """What was said in the spans that were read lately. A live session's is then read on, and not again."""
 
-from collections import OrderedDict
 from collections.abc import Iterable
 
 from msgspec.structs import replace
@@ -10,6 +9,7 @@ from rollbook.service.record.chat.extraction import Extractor
 from rollbook.service.record.chat.said import Said
 from rollbook.service.record.chat.spans import Span
 from rollbook.service.record.views import PlacedEntry
+from rollbook.service.store.pool import Pool
 
 _ROOM_CHARACTERS = 16 * 2**20
 _CHARACTERS_OF_OVERHEAD = 600  # For each entry.
@@ -50,26 +50,19 @@ class Reading:
 
 class Readings:
     def __init__(self) -> None:
-        self._held: OrderedDict[_Key, tuple[Reading, int]] = OrderedDict()
-        self._room = _ROOM_CHARACTERS
+        self._held = Pool[_Key, Reading](_ROOM_CHARACTERS)
 
-    def take(self, agent: Agent, span: Span) -> Reading:
-        """It is the caller's alone until it is put back."""
-        reading = self._pop(_key(agent, span))
-        return reading if reading and reading.leads_to(agent, span) else Reading(agent, span)
+    def take(self, agent: Agent, span: Span, *, is_amended: bool) -> Reading:
+        """It is the caller's alone until it is put back. An amendment changes a text, and not its span."""
+        reading = self._held.pop(_key(agent, span))
+        if is_amended or not (reading and reading.leads_to(agent, span)):
+            reading = Reading(agent, span)
+        reading.is_settled &= not is_amended
+        return reading
 
     def put_back(self, agent: Agent, span: Span, reading: Reading) -> None:
         if reading.is_settled:
-            self._pop(key := _key(agent, span))
-            self._held[key] = reading, (size := reading.size)
-            self._room -= size
-            while self._room < 0:
-                self._pop(next(iter(self._held)))
-
-    def _pop(self, key: _Key) -> Reading | None:
-        reading, size = self._held.pop(key, (None, 0))
-        self._room += size
-        return reading
+            self._held.keep(_key(agent, span), reading, reading.size)
 
 
 def _key(agent: Agent, span: Span) -> _Key:

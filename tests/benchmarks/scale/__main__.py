@@ -37,8 +37,9 @@ def main():
         os.environ.update(environment)
         smallest = None
         for size in sorted(asked.sessions):
-            history = History(directory / str(size) / "history", size).make(asked.source)
-            with Rig(directory / str(size) / "node") as rig:
+            place = directory / (f"{size}-copied" if asked.source else str(size))
+            history = History(place / "history", size).make(asked.source)
+            with Rig(place / "node") as rig:
                 waits = measure_archive(rig, history, report, asked, smallest)
                 smallest = smallest or waits
                 measure_loads(rig, history, report, asked)
@@ -55,7 +56,7 @@ def measure_archive(rig, history, report, asked, smallest):
     if "agentsview" in asked.only:
         backfill.compare(rig, history, report, rates)
     if "disk" in asked.only:
-        footprint.tell_disk(report, footprint.compacted(rig), history.size, most=1.2)
+        footprint.disk(rig, history, report)
     if "reading" in asked.only:
         report.heading(f"Reading {name}")
         return reading.run(rig, history, report, smallest)

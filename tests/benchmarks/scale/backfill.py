@@ -8,12 +8,18 @@ from benchmarks.scale.processes import megabytes
 from support.uploads import read
 
 
+def send_all(host):
+    sent = host.json("backfill", timeout=None)
+    assert sent["sent_bytes"] >= sent["bytes"] * 0.99, "An earlier run sent this. Use another --keep."
+    return sent
+
+
 def run(rig, history, report):
     size = history.size / 1e6
     hosts = [rig.host(person, history) for person in history.people]
     meter = rig.meter()
     with ThreadPoolExecutor(2) as threads:
-        list(threads.map(lambda host: host.run("backfill", timeout=None), hosts))
+        list(threads.map(send_all, hosts))
     acknowledged = size / meter.seconds
     report.note(meter)
     rig.settle()

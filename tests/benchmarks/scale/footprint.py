@@ -19,8 +19,17 @@ from support.waiting import eventually
 _IDLE_SECONDS = 60
 
 
-def compacted(rig):
-    """The bytes that each store takes, once CouchDB has compacted its databases."""
+def disk(rig, history, report):
+    report.note("Before the search index is compacted:")
+    tell_disk(report, compacted(rig, index=False), history.size)
+    began = time.perf_counter()
+    taken = compacted(rig)
+    report.note(f"After that, which took {time.perf_counter() - began:.0f} s:")
+    tell_disk(report, taken, history.size, most=1.2)
+
+
+def compacted(rig, *, index=True):
+    """The bytes that each store takes, after CouchDB's compaction and that of `rollbook up --compact`."""
     rig.settle()
     inspector = rig.node.inspector
     for name in (f"team_{TEAM}", f"catalog_{TEAM}"):
@@ -33,6 +42,10 @@ def compacted(rig):
         )
 
     eventually(is_quiet, timeout=3600)
+    if index:
+        rig.node.stop()
+        rig.stores.meilisearch.compact()
+        rig.node.start()
     return Counter({store.name: disk_bytes(store.directory) for store in rig.stores})
 
 
@@ -117,5 +130,7 @@ def overload(rig, report):
         report.figure(f"{status} for {name}", answer.elapsed.total_seconds() * 1000, "ms", most=1000)
     answers = flood(rig.node, rig.token("dev000"))
     report.note(f"20 bodies of 60 MiB at once: {dict(Counter(answer.status_code for answer in answers))}")
+    assert {answer.status_code for answer in answers} <= {400, 503}
+    assert all("Retry-After" in answer.headers for answer in answers if answer.status_code == 503)
     report.figure("The slowest of those answers", max(each.elapsed.total_seconds() for each in answers), "s")
     report.figure("The API's peak memory", megabytes(rig.node.pid), "MB")

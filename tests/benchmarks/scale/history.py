@@ -2,18 +2,20 @@
 
 import random
 import re
-import uuid
+import statistics
 from concurrent.futures import ProcessPoolExecutor
 from dataclasses import dataclass
-from datetime import UTC, datetime, timedelta
+from datetime import UTC, date, datetime, timedelta
 from functools import partial
 from pathlib import Path
 
 from benchmarks.scale.language import length, word
 from benchmarks.scale.sessions import Session
 
-_MEDIAN_BYTES, _SPREAD = 135_000, 1.25  # A mean of 300 KB.
+_MEDIAN_BYTES, _SPREAD, _MEAN_BYTES = 135_000, 1.25, 320_000
 _UUID = re.compile(rb"[0-9a-f]{8}(?=(?:-[0-9a-f]{4}){3}-[0-9a-f]{12})")
+_DAY = re.compile(rb'(?<="timestamp":")\d{4}-\d\d-\d\d(?=T)')
+_SPEECH = re.compile(rb'"type": ?"assistant"')
 _RESPONSE = re.compile(rb'"(msg|req|toolu)_')
 
 
@@ -38,9 +40,7 @@ class History:
     def make(self, source=None, *, only_for=None):
         """Generates it, or multiplies the `projects` folder that is `source`. Either takes all cores."""
         if not self.directory.exists():
-            originals = sorted(source.glob("*/*.jsonl")) if source else []
-            if source and not originals:
-                raise SystemExit(f"{source} holds no PROJECT/SESSION.jsonl. Name a `projects` folder.")
+            originals = _originals(source) if source else []
             with ProcessPoolExecutor() as processes:
                 write = partial(self._write, originals, only_for)
                 list(processes.map(write, range(self.sessions), chunksize=50))
@@ -65,20 +65,39 @@ class History:
             file.write(self.directory / person)
 
 
+def sessions_in(size, source=None):
+    """About how many make a history of this many bytes."""
+    sizes = (
+        [sum(path.stat().st_size for path in _files(each)) for each in _originals(source)] if source else []
+    )
+    return round(size / (statistics.mean(sizes) if source else _MEAN_BYTES))
+
+
+def _originals(source):
+    """Without loose subagents, and files in which nothing was said."""
+    named = (path for path in sorted(source.glob("*/*.jsonl")) if _UUID.match(path.name.encode()))
+    if not (originals := [path for path in named if _SPEECH.search(path.read_bytes())]):
+        raise SystemExit(f"{source} holds no PROJECT/SESSION.jsonl. Name a `projects` folder.")
+    return originals
+
+
+def _files(original):
+    return [original, *original.with_suffix("").rglob("*.jsonl")]
+
+
 def _copy(original, claude_dir, dice):
-    """With new ids throughout, or the copies would count as forks of one another."""
-    salt = dice.getrandbits(32)
+    """Moved into the past year, with new ids throughout, or the copies would count as forks."""
+    salt, today = dice.getrandbits(32), datetime.now(UTC).date()
+    last_day = max(_DAY.findall(original.read_bytes()), default=str(today).encode())
+    shift = today - timedelta(days=dice.randint(2, 364)) - date.fromisoformat(last_day.decode())
 
     def renamed(data):
         data = _UUID.sub(lambda start: b"%08x" % (int(start[0], 16) ^ salt), data)
+        data = _DAY.sub(lambda day: str(date.fromisoformat(day[0].decode()) + shift).encode(), data)
         return _RESPONSE.sub(b'"\\1_%08x' % salt, data)
 
     projects = original.parent.parent
-    for path in [original, *original.with_suffix("").rglob("*.jsonl")]:
-        name = str(path.relative_to(projects))
-        new_name = renamed(name.encode()).decode()
-        if new_name == name:
-            new_name = name.replace(original.stem, str(uuid.UUID(int=salt)))
-        target = claude_dir / "projects" / new_name
+    for path in _files(original):
+        target = claude_dir / "projects" / renamed(bytes(path.relative_to(projects))).decode()
         target.parent.mkdir(parents=True, exist_ok=True)
         target.write_bytes(renamed(path.read_bytes()))

@@ -4,7 +4,9 @@ A wait is counted from when its request was due, so a server that falls behind c
 """
 
 import asyncio
+import math
 import random
+import statistics
 import string
 import time
 from collections import Counter
@@ -24,6 +26,7 @@ SESSIONS, APPEND_SECONDS = 200, 5
 READERS, READ_SECONDS = 10, 3
 # Few and slow, as each look is a search that adds to the load.
 _PROBED_SHARE, _PROBE_SECONDS = 0.005, 0.5
+_NEVER_SECONDS = 1800
 _READING = {"list_page": 30, "session_page": 35, "channel_tail": 20, "search": 14, "analytics": 1}
 
 
@@ -47,9 +50,12 @@ class Load:
         waits = self._waits
         appends, pages = len(waits["acknowledged"]), len(waits["read"])
         report.note(f"{appends:,} appends of {self.size / 1e6:.0f} MB, and {pages:,} pages")
+        report.figure("Acknowledged, median", statistics.median(waits["acknowledged"]) * 1000, "ms")
         report.figure("Acknowledged, p95", p95(waits["acknowledged"]) * 1000, "ms", most=acknowledged)
         report.figure("Acknowledged, slowest", max(waits["acknowledged"]) * 1000, "ms")
-        report.figure("Searchable, p95", p95(waits["searchable"]), "s", most=searchable)
+        found = waits["searchable"] or [math.nan]
+        report.figure(f"Searchable, median of {len(waits['searchable'])}", statistics.median(found), "s")
+        report.figure("Searchable, slowest", max(found), "s", most=searchable)
         report.figure("A reader's page, p95", p95(waits["read"]) * 1000, "ms")
         report.figure("Requests that were told to wait", self._refusals.total())
 
@@ -113,6 +119,7 @@ class Load:
 
     async def _look_for(self, word, token, due):
         while word.encode() not in await self._ask("GET", "/api/v1/search", token, params={"q": word}):
+            assert time.perf_counter() - due < _NEVER_SECONDS, "An acknowledged line is not found."
             await asyncio.sleep(max(_PROBE_SECONDS, (time.perf_counter() - due) / 10))
         self._waits["searchable"].append(time.perf_counter() - due)
 

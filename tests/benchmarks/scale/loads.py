@@ -3,13 +3,11 @@
 import time
 from concurrent.futures import ThreadPoolExecutor
 
-from benchmarks.scale import footprint
-from benchmarks.scale.history import History
+from benchmarks.scale import backfill, footprint
+from benchmarks.scale.history import History, sessions_in
 from benchmarks.scale.live import Load
 from benchmarks.scale.rig import Rig
 from support.waiting import eventually
-
-_SESSIONS_IN_A_GIGABYTE = 3300
 
 
 def alone(rig, history, report, minutes):
@@ -23,15 +21,15 @@ def alone(rig, history, report, minutes):
 
 
 def beside_a_backfill(rig, history, report, minutes, source):
-    backlog = History(rig.directory.with_name("backlog"), _SESSIONS_IN_A_GIGABYTE, seed="backlog")
+    backlog = History(rig.directory.with_name("backlog"), sessions_in(10**9, source), seed="backlog")
     host = rig.host("newcomer", backlog.make(source, only_for="newcomer"))
     load, meter = Load(rig, history), rig.meter()
     with ThreadPoolExecutor(1) as thread:
-        backfill = thread.submit(lambda: host.run("backfill", timeout=None) and meter.seconds)
-        load.run(lambda: backfill.done() or meter.seconds > minutes * 60)
+        sending = thread.submit(lambda: backfill.send_all(host) and meter.seconds)
+        load.run(lambda: sending.done() or meter.seconds > minutes * 60)
         report.note(meter)
     report.figure(
-        f"The backfill of {backlog.size / 1e9:.1f} GB", backlog.size / 1e6 / backfill.result(), "MB/s"
+        f"The backfill of {backlog.size / 1e9:.1f} GB", backlog.size / 1e6 / sending.result(), "MB/s"
     )
     load.tell(report, acknowledged=1000)
     report.figure("Sessions that lost a byte", load.lost(rig.node), most=0)

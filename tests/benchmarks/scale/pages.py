@@ -6,6 +6,8 @@ from datetime import UTC, datetime, timedelta
 
 from support.uploads import read
 
+_ZONES = ("Europe/Berlin", "America/New_York")
+
 
 def queries_of(sessions, count=200):
     """One to three words in a row from a title, however common they are."""
@@ -45,7 +47,8 @@ class Pages:
         return "/api/v1/search", {"q": self._dice.choice(self._queries), **narrowed}
 
     def analytics(self):
-        return "/analytics", {"since": (datetime.now(UTC) - timedelta(days=365)).date().isoformat()}
+        since = datetime.now(UTC) - timedelta(days=self._dice.randint(365, 372))
+        return "/analytics", {"since": since.date().isoformat(), "zone": self._dice.choice(_ZONES)}
 
     def _session(self):
         return self._dice.choice(self._sessions)

@@ -14,7 +14,7 @@ _MEASURES = {
     "session_page": (50, 400, True),
     "channel_tail": (50, 400, True),
     "search": (100, 200, False),
-    "analytics": (300, 20, False),
+    "analytics": (300, 40, False),
 }
 
 
@@ -25,6 +25,7 @@ def run(rig, history, report, smaller=None):
     client, figures = rig.client(history.people[0]), {}
     report.figure("The first list after a start", _milliseconds(client, "/api/v1/sessions", {}), "ms")
     pages = Pages(client)
+    report.figure("The first analytics page", _milliseconds(client, *pages.analytics()), "ms")
     for name, (target, count, is_flat) in _MEASURES.items():
         times = [_milliseconds(client, *getattr(pages, name)()) for _ in range(count)]
         figures[name], label = p95(times), name.replace("_", " ").capitalize()

@@ -27,7 +27,7 @@ class Yardstick(NamedTuple):
 
 
 def measure(history, directory, queries):
-    projects = directory / "projects"
+    projects, size = directory / "projects", history.size
     for path in history.transcripts:
         link = projects.joinpath(*path.relative_to(history.directory).parts[2:])
         link.parent.mkdir(parents=True, exist_ok=True)
@@ -43,8 +43,8 @@ def measure(history, directory, queries):
         with Namespace() as network:
             began = time.perf_counter()
             subprocess.run(network.command(program, "sync"), env=env, check=True, capture_output=True)
-            rate = history.size / 1e6 / (time.perf_counter() - began)
-            disk = disk_bytes(Path(env["HOME"])) / history.size
+            rate = size / 1e6 / (time.perf_counter() - began)
+            disk = disk_bytes(Path(env["HOME"])) / size
             options = "--no-sync", "--no-browser", "--no-update-check", "--port", str(_PORT)
             server = Child(
                 network.command(program, "serve", *options),
