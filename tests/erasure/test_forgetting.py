@@ -131,14 +131,15 @@ def test_retention_erases_idle_sessions_a_day_after_it_is_set(stores, tmp_path):
         assert len(listed(clients[just_set])) == len(listed(clients[keeping])) == 2
 
 
-def test_passages_that_an_earlier_release_indexed_go_too(member, client, inspector):
+def test_passages_that_an_earlier_release_indexed_go_too(host, client, inspector):
+    team = host.member.team
     record(client, transcript := Transcript().prompt(word := new_word()))
-    [chunk], [passage] = inspector.history(member.team, "chunk"), inspector.passages(member.team)
+    [chunk], [passage] = inspector.history(team, "chunk"), inspector.passages(team)
     earlier = passage | {"chunk": sha256(chunk["_id"].encode()).hexdigest()[:24]}
-    inspector.meilisearch.post(f"/indexes/{inspector.namespace}_{member.team}/documents", json=[earlier])
-    eventually(lambda: inspector.passages(member.team) == [earlier])
+    inspector.meilisearch.post(f"/indexes/{inspector.namespace}_{team}/documents", json=[earlier])
+    eventually(lambda: inspector.passages(team) == [earlier])
 
     forget(client, session=transcript.session_id)
     finished(client)
 
-    assert not stores_holding(inspector, member.team, word)
+    assert not stores_holding(inspector, team, word)
