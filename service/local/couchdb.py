@@ -18,8 +18,8 @@ _VM_ARGS = """\
 +SDio 16
 # Heaps that a request seldom outgrows.
 +hms 4096
-# Idle schedulers sleep instead of spinning, but first wait as long as a read of a file takes.
-+sbwt very_short
+# Idle schedulers sleep instead of spinning.
++sbwt none
 +sbwtdcpu none
 +sbwtdio none
 """

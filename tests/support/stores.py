@@ -17,11 +17,11 @@ from support.rule_cache import compiled_rules
 
 
 class FrugalCouchDB(CouchDB):
-    """Many share a few cores, so each has one scheduler, which never spins."""
+    """Many share a few cores, so each has one scheduler."""
 
     def prepare(self):
         command, env = super().prepare()
-        return [*command, "+S", "1", "+sbwt", "none"], env
+        return [*command, "+S", "1"], env
 
 
 def require_bundled_stack():
