@@ -1,6 +1,7 @@
 """Cuts streams into parts of whole lines, and packs them as one upload."""
 
 import io
+import mmap
 from collections import deque
 from dataclasses import dataclass, field
 from functools import cache
@@ -27,7 +28,7 @@ class Cut:
 
     source: Source
     delivery: Delivery
-    blocks: deque[bytes]
+    blocks: deque[bytes | mmap.mmap]
     size: int
     lines: int  # Those with a newline.
     next_start: int
@@ -94,7 +95,7 @@ class Batch:
             writer.write(header + b"\n")
             for cut in cuts:
                 while cut.blocks:
-                    writer.write(cut.blocks.popleft())
+                    writer.write(memoryview(cut.blocks.popleft()))
         return body.getvalue()
 
     def _run_of_lines(self, source: Source, delivery: Delivery) -> Cut | None:
@@ -118,10 +119,18 @@ def _long_line(source: Source, delivery: Delivery) -> Cut:
     stop, ended = source.line_end(start)
     length = stop - start - ended
     omitted = length if length > upload.MAX_LINE_BYTES else 0
-    blocks = deque([upload.omitted_line(length) + b"\n" * ended] if omitted else source.blocks(start, stop))
+    read = [upload.omitted_line(length) + b"\n" * ended] if omitted else source.blocks(start, stop)
+    blocks = deque[bytes | mmap.mmap](map(_outside_the_heap, read))
     return Cut(
         source, delivery, blocks, sum(map(len, blocks)), int(ended), stop if ended else start, stop, omitted
     )
+
+
+def _outside_the_heap(block: bytes) -> mmap.mmap:
+    """Its memory then goes back to the system as soon as it is let go."""
+    copy = mmap.mmap(-1, len(block))
+    copy.write(block)
+    return copy
 
 
 def _describe(share: Share) -> SessionUpload:
