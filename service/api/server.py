@@ -1,8 +1,10 @@
 """Runs the API until it is told to stop."""
 
 import asyncio
+import ctypes
 import gc
 import logging
+import platform
 import signal
 import socket
 import sys
@@ -22,6 +24,8 @@ from rollbook.service.api.telemetry import with_telemetry
 
 logger = logging.getLogger(__name__)
 
+_M_ARENA_MAX = -8  # From malloc.h.
+
 
 class _Server(uvicorn.Server):
     def __init__(self, config: uvicorn.Config, stopping: asyncio.Event) -> None:
@@ -34,6 +38,7 @@ class _Server(uvicorn.Server):
 
 
 async def run_server(settings: Settings, routers: Sequence[Router]) -> None:
+    _share_one_heap()
     configure_logging(settings.log_format)
     allow_many_files()
     async with open_node(settings) as node:
@@ -55,6 +60,12 @@ async def run_server(settings: Settings, routers: Sequence[Router]) -> None:
                 logger.info("Serving %s as node %s.", settings.base_url, node.identity.origin.node)
                 await server.serve([listener])
     logger.info("Stopped.")
+
+
+def _share_one_heap() -> None:
+    """Or each thread would keep, in a heap of its own, the most memory that it has ever needed."""
+    if platform.libc_ver()[0] == "glibc":
+        ctypes.CDLL(None).mallopt(_M_ARENA_MAX, 1)
 
 
 def _tune_the_interpreter() -> None:

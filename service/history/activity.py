@@ -9,9 +9,11 @@ from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
 from datetime import datetime
 from itertools import pairwise
-from typing import NamedTuple
+
+import msgspec
 
 from rollbook.service.history.summary import CONTEXT_BANDS, SLOT_SECONDS, Activity, Rank, Spend
+from rollbook.service.record.documents import SessionRef
 from rollbook.service.record.entries import Response, Usage
 
 # A longer silence is a break, and not active time.
@@ -20,13 +22,17 @@ MAX_PAUSE_SECONDS = 300
 Key = tuple[int, str]
 
 
-class Answer(NamedTuple):
-    rank: Rank
+class Answer(msgspec.Struct, frozen=True, gc=False):
     at: datetime
     response: Response
+    session: SessionRef
+
+    @property
+    def rank(self) -> Rank:
+        return rank_of(self.response, self.session)
 
 
-class Deed(NamedTuple):
+class Deed(msgspec.Struct, frozen=True, gc=False):
     """A prompt, or a tool call."""
 
     stream: str
@@ -35,6 +41,14 @@ class Deed(NamedTuple):
     tool: str | None = None
     call: str = ""
     response: str = ""  # The id of the one that made the call.
+
+
+def rank_of(response: Response, session: SessionRef) -> Rank:
+    return Rank(-response.usage.total, is_inherited(response, session), session.key)
+
+
+def is_inherited(response: Response, session: SessionRef) -> bool:
+    return response.session not in ("", session.id)
 
 
 def slot_of(second: float) -> int:
@@ -55,11 +69,11 @@ class Credit:
 
     def spend(self) -> list[Spend]:
         rows: dict[tuple[int, str, int], list[Response]] = defaultdict(list)
-        for _, at, response in self._answers:
-            if response.id not in self.lost:
+        for answer in self._answers:
+            if (response := answer.response).id not in self.lost:
                 context = response.usage.total - response.usage.output
                 band = CONTEXT_BANDS[max(bisect_left(CONTEXT_BANDS, context) - 1, 0)]
-                rows[slot_of(at.timestamp()), response.model, band].append(response)
+                rows[slot_of(answer.at.timestamp()), response.model, band].append(response)
         return [
             Spend(slot, model, sum((r.usage for r in own), Usage()), sum(r.cache_write_1h for r in own), band)
             for (slot, model, band), own in sorted(rows.items(), key=lambda item: item[0])

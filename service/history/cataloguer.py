@@ -11,8 +11,9 @@ from dataclasses import dataclass
 import msgspec
 
 from rollbook.auth.origin import Origin
+from rollbook.service.history.activity import rank_of
 from rollbook.service.history.claims import ClaimIndex, Ranks
-from rollbook.service.history.fold import SessionFold, rank_of
+from rollbook.service.history.fold import SessionFold
 from rollbook.service.history.strays import absent_sessions
 from rollbook.service.history.summary import CLAIMS_PREFIX, SUMMARY_PREFIX, Claims, Rank
 from rollbook.service.record import ids

@@ -11,6 +11,7 @@ from typing import NamedTuple
 from msgspec.structs import replace
 
 from rollbook.service.history.activity import Deed
+from rollbook.service.history.hashes import Hashes
 from rollbook.service.history.lineage import Lineage
 from rollbook.service.history.workings import Workings
 from rollbook.service.record.chat.spans import Tally
@@ -91,7 +92,7 @@ class FileFold:
         self._second_forms: dict[str, list[tuple[str, Entry]]] = {}
         self._first_forms: set[str] = set()
         self._has_ended_a_turn = False
-        self._with_ids: set[int] = set()
+        self._with_ids = Hashes()
         # Lines with no id may rightly occur twice, so they are matched by number of occurrences.
         self._in_earlier_streams: Counter[int] = Counter()
         self._in_this_stream: Counter[int] = Counter()
@@ -213,8 +214,10 @@ class FileFold:
         self._has_ended_a_turn |= entry.label == Mark.TURN_END
 
     def _holds(self, identity: int) -> bool:
-        return any(
-            identity in held for held in (self._with_ids, self._in_this_stream, self._in_earlier_streams)
+        return (
+            identity in self._with_ids
+            or identity in self._in_this_stream
+            or identity in self._in_earlier_streams
         )
 
     def _is_repeat(self, identity: int, *, has_id: bool) -> bool:

@@ -12,7 +12,7 @@ from typing import Literal
 import msgspec
 
 from rollbook.auth.origin import Origin
-from rollbook.service.history.activity import MAX_PAUSE_SECONDS, Answer, Credit
+from rollbook.service.history.activity import MAX_PAUSE_SECONDS, Answer, Credit, is_inherited
 from rollbook.service.history.checkouts import Checkout, tidy
 from rollbook.service.history.filefold import CountedLine, FileFold, extend_ranges
 from rollbook.service.history.sightings import Sightings
@@ -34,7 +34,7 @@ from rollbook.service.record.documents import (
     Unreadable,
     hostname_of,
 )
-from rollbook.service.record.entries import Context, Kind, Response, Usage
+from rollbook.service.record.entries import Context, Kind, Usage
 from rollbook.service.record.files import (
     IMPORTED,
     MAIN,
@@ -61,10 +61,6 @@ _CLOSINGS: dict[str, Literal["ended", "abandoned"]] = {
 # How much later than the agent another tool may note the same thing.
 _IMPORT_LAG = timedelta(minutes=1)
 _OPENINGS = {Action.SESSION_START, Action.PROMPT, Action.TOOL_USE}
-
-
-def rank_of(response: Response, session: SessionRef) -> Rank:
-    return Rank(-response.usage.total, response.session not in ("", session.id), session.key)
 
 
 class SessionFold:
@@ -176,7 +172,7 @@ class SessionFold:
             1 for name, file in self._files.items() if subagent_of(name) and file.opening
         )
         deeds = (deed for file in files for deed in file.deeds if (deed.stream, deed.line) not in echoed)
-        inherited = [answer for answer in answers if answer.rank.inherited]
+        inherited = [answer for answer in answers if is_inherited(answer.response, answer.session)]
         shared = inherited or [answer for answer in answers if answer.response.id in credit.lost]
         rival = credit.lost.get(shared[-1].response.id) if shared else None
         checkout = Checkout.of(
@@ -332,8 +328,8 @@ class SessionFold:
                 self._note_second(entry.at)
                 self._last_entry_at = max(entry.at, self._last_entry_at or entry.at)
         for at, response in file.take_new_responses():
-            answer = Answer(rank_of(response, chunk.session), at, response)
-            if response.id not in self.answers or answer[:2] < self.answers[response.id][:2]:
+            answer, held = Answer(at, response, chunk.session), self.answers.get(response.id)
+            if held is None or (answer.rank, at) < (held.rank, held.at):
                 self.answers[response.id] = answer
 
     def _note_second(self, moment: datetime) -> None:
