@@ -23,7 +23,8 @@ def replies():
     paths = sorted(shared("corpus", "claude", "projects").glob("*/*.jsonl"))
     lines = (json.loads(line) for path in paths for line in path.read_bytes().splitlines())
     blocks = (line["message"]["content"] for line in lines if line["type"] == "assistant")
-    return [block["text"] for content in blocks for block in content if block["type"] == "text"]
+    texts = (block["text"] for content in blocks for block in content if block["type"] == "text")
+    return [text for text in texts if text.strip()]  # A blank one is no entry.
 
 
 def sessions(room, count, at_once):

@@ -27,6 +27,7 @@ class Pages:
             page = read(client, "sessions", limit=1000, **cursor)
             self._sessions += page["sessions"]
             cursor = page["next_cursor"] and {"cursor": page["next_cursor"]}
+        self._in_channels = [session for session in self._sessions if session["channel"]]
         self._queries = queries_of(self._sessions)
 
     def list(self):
@@ -39,7 +40,7 @@ class Pages:
         return f"/sessions/{self._session()['key']}", {}
 
     def channel_tail(self):
-        session = self._session()
+        session = self._dice.choice(self._in_channels)
         return "/api/v1/chat", {"project": session["project"], "channel": session["channel"]}
 
     def search(self):
