@@ -94,6 +94,8 @@ class Cataloguer(Job):
 
     async def apply(self, changes: Sequence[Change]) -> None:
         self._stores.recent.drop_deleted(self._stores.history, changes)
+        if any(change.id.startswith(ids.TEAM_PREFIX) for change in changes):
+            await self._stores.book.refresh(max_age=0)  # So that a newcomer's sessions are listed by name.
         try:
             await self._apply([change for change in changes if ids.session_of(change.id)])
         except BaseException:
