@@ -26,7 +26,7 @@ def test_it_finds_a_files_changes_across_people_agents_worktrees_and_clones(node
     codex = Rollout(str(elsewhere / "src"), start=first.wait(60).now).begin().prompt("Round once.")
     codex.tool("apply_patch", {"input": patch}, "Success.").reply("Done.").end().write(ben.codex_dir)
     ana.run("backfill")
-    ben.run("backfill")
+    ben.run("backfill", "--wait")
 
     expected = ["Round once.", "Add VAT.", "Add totals."]
     assert prompts(ana.json("blame", "src/cart.py", cwd=tree)) == expected

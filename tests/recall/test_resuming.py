@@ -116,11 +116,11 @@ def test_a_restored_rollout_follows_its_original_and_is_recorded_only_if_it_is_c
         host.run("resume", rollout.id, "--print")
     (copy,) = host.codex_dir.rglob("rollout-*")
     assert copy.read_bytes() == rollout.data
-    host.run("backfill")
+    host.run("backfill", "--wait")
     assert host.json("sessions", "--user", host.member.name)["sessions"] == []
 
     copy.write_bytes(rollout.turn("Written only here.", "Done.").data)
-    host.run("backfill")
+    host.run("backfill", "--wait")
 
     assert len(host.json("sessions", "--user", host.member.name)["sessions"]) == 1
 
